@@ -1,0 +1,48 @@
+"""Time skl_linear beside its peers. A ratio is the peer's time over ours; * marks report-only data."""
+
+import argparse
+import re
+import sys
+import warnings
+
+from . import report
+from .jobs import JOBS
+from .jobs.fits import PROBLEMS
+from .tuning import tune
+from .workloads import QUICK
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "jobs", nargs="*", metavar="job", help=f"any of {', '.join(JOBS)}; default all"
+    )
+    parser.add_argument("-k", default="", metavar="PATTERN", help="only workloads that match")
+    parser.add_argument("--quick", action="store_true", help="only the small workloads")
+    parser.add_argument("--tune", action="store_true", help="find and record the best peers")
+    options = parser.parse_args()
+    if unknown := set(options.jobs) - set(JOBS):
+        parser.error(f"no such job: {', '.join(unknown)}")
+    warnings.simplefilter("ignore")
+
+    chosen = [
+        (job, name)
+        for job in options.jobs or JOBS
+        for name in JOBS[job]
+        if re.search(options.k, name) and (not options.quick or name.split()[0] in QUICK)
+    ]
+    rows = []
+    for job, name in chosen:
+        try:
+            if not options.tune:
+                rows.append(JOBS[job][name]())
+                print(report.line(rows[-1]), file=sys.stderr, flush=True)
+            elif job in PROBLEMS:
+                tune(PROBLEMS[job][name])
+        except (ImportError, FileNotFoundError, LookupError) as error:
+            print(f"skipped {job} on {name}: {error}", flush=True)
+    if rows:
+        print(report.table(rows), report.summary(rows), sep="\n\n")
+
+
+main()

@@ -1,0 +1,8 @@
+"""The jobs that are timed. Each maps the names of its workloads to a function that gives a row."""
+
+from collections.abc import Callable
+
+from ..measure import Row
+from . import fits
+
+JOBS: dict[str, dict[str, Callable[[], Row]]] = {**fits.JOBS}

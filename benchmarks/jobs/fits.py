@@ -1,0 +1,105 @@
+"""Single fits."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+
+from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
+
+from ..measure import Contender, Row, compare, on_any_threads
+from ..peers import PEERS
+from ..problem import GAP, PROBABILITY_ERROR, Problem
+from ..tuning import recorded
+from ..workloads import FORMS, MAIN, REPORT_ONLY, load
+
+EVERY = [*MAIN, *FORMS, *REPORT_ONLY]
+NOT_SEPARATED = [
+    "default",
+    "fertility",
+    "flights",
+    "flights-std",
+    "gaussian",
+    "hmda",
+    "churn",
+    "cells",
+    "diamonds",
+]
+PROBLEMS = {
+    "l2": {name: Problem(name) for name in EVERY},
+    "unpenalised": {name: Problem(name, C=np.inf) for name in NOT_SEPARATED},
+}
+
+
+def judged(row: Row, problem: Problem, ours: Contender, peer: Contender) -> Row:
+    gap, error = problem.gap(ours.result), problem.probability_error(ours.result)
+    row.valid = gap <= GAP and error <= PROBABILITY_ERROR
+    row.note = (
+        f"gap {gap:.0e}, probabilities {error:.0e}; peer's gap {problem.gap(peer.result):.0e}"
+    )
+    return row
+
+
+def against_best_peer(job: str, name: str) -> Row:
+    problem = PROBLEMS[job][name]
+    best = recorded().get(problem.key)
+    if best is None:
+        raise LookupError("no peer on record reaches the gap; see --tune")
+    load(problem.workload)
+    ours = Contender(problem.ours)
+    peer = Contender(partial(PEERS[best["peer"]], problem, best["tol"]), best["threads"])
+    return judged(compare(job, name, ours, {best["peer"]: peer}), problem, ours, peer)
+
+
+def against_defaults(name: str) -> Row:
+    problem, data = PROBLEMS["l2"][name], load(name)
+    ours, peer = Contender(problem.ours), Contender(lambda: LogisticRegression().fit(*data))
+    row = compare("defaults", name, ours, {"LogisticRegression()": peer}, memory=False)
+    return judged(row, problem, ours, peer)
+
+
+def least_squares(name: str) -> Row:
+    X, y, weights = data = load(name)
+    ours = Contender(lambda: LeastSquaresOneOfKClassifier(alpha=1.0).fit(*data))
+    peers = on_any_threads("RidgeClassifier", lambda: RidgeClassifier().fit(*data))
+    row = compare("least-squares", name, ours, peers)
+    # The normal equations say how exact each side is, with no reference fit.
+    X = X if sparse.issparse(X) else np.asarray(X, float)
+    targets = np.where(y[:, None] == np.unique(y), 1.0, -1.0)[:, -1 if y.max() == 1 else 0 :]
+    weights = np.ones(len(y)) if weights is None else weights
+
+    def residual(coef: np.ndarray, intercept: np.ndarray) -> float:
+        errors = weights[:, None] * (targets - X @ coef.T - intercept)
+        return np.linalg.norm(X.T @ errors - coef.T) / np.linalg.norm(X.T @ targets)
+
+    model, ridge = ours.result, peers["RidgeClassifier"].result
+    scale = 1 if y.max() == 1 else 2
+    own = residual(scale * model.coef_, scale * model.intercept_ - (scale - 1))
+    row.valid = own < 1e-6
+    row.note = (
+        f"residual {own:.0e}; peer's {residual(np.atleast_2d(ridge.coef_), ridge.intercept_):.0e}"
+    )
+    return row
+
+
+def default_against_penalised(name: str) -> Row:
+    """What finding and handling separation costs."""
+    data = load(name)
+    ours = Contender(lambda: CEELogisticClassifier().fit(*data))
+    peer = Contender(lambda: CEELogisticClassifier(C=1.0).fit(*data))
+    row = compare("separation", name, ours, {"our own C=1": peer}, memory=False)
+    row.note = f"separated, C_={ours.result.C_:.3g}" if ours.result.separated_ else "not separated"
+    return row
+
+
+JOBS: dict[str, dict[str, Callable[[], Row]]] = {
+    **{
+        job: {name: partial(against_best_peer, job, name) for name in PROBLEMS[job]}
+        for job in PROBLEMS
+    },
+    "defaults": {name: partial(against_defaults, name) for name in EVERY},
+    "least-squares": {name: partial(least_squares, name) for name in EVERY},
+    "separation": {name: partial(default_against_penalised, name) for name in MAIN},
+}

@@ -1,0 +1,65 @@
+"""A logistic problem, and how far a fitted model is from its optimum."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import log_softmax
+
+from skl_linear import CEELogisticClassifier
+
+from .workloads import Data, load
+
+# What our fit promises; a peer must only reach the first.
+GAP = 1e-6
+PROBABILITY_ERROR = 1e-3
+
+
+@dataclass
+class Problem:
+    workload: str
+    C: float = 1.0
+    l1_ratio: float = 0.0
+
+    @property
+    def key(self) -> str:
+        return f"{self.workload} C={self.C:g} l1_ratio={self.l1_ratio:g}"
+
+    @property
+    def data(self) -> Data:
+        return load(self.workload)
+
+    def ours(self, **options: Any) -> CEELogisticClassifier:
+        return CEELogisticClassifier(self.C, **options).fit(*self.data)
+
+    @cached_property
+    def optimum(self) -> CEELogisticClassifier:
+        """Our fit at a far tighter tolerance. A peer that beat it would show a negative gap."""
+        return self.ours(tol=1e-11)
+
+    @cached_property
+    def minimum(self) -> float:
+        return self.objective(self.optimum)
+
+    def log_probabilities(self, model: Any) -> np.ndarray:
+        X = self.data.X if sparse.issparse(self.data.X) else np.asarray(self.data.X)
+        scores = X @ np.atleast_2d(model.coef_).astype(float).T + model.intercept_
+        if scores.shape[1] == 1:
+            scores = np.hstack((np.zeros_like(scores), scores))
+        return log_softmax(scores, axis=1)
+
+    def objective(self, model: Any) -> float:
+        _, y, weights = self.data
+        losses = -self.log_probabilities(model)[np.arange(len(y)), y]
+        coef = np.asarray(model.coef_, float)
+        penalty = (1 - self.l1_ratio) * np.sum(coef**2) / 2 + self.l1_ratio * np.abs(coef).sum()
+        return float(np.sum(losses if weights is None else losses * weights) + penalty / self.C)
+
+    def gap(self, model: Any) -> float:
+        return self.objective(model) / self.minimum - 1
+
+    def probability_error(self, model: Any) -> float:
+        ours, exact = (np.exp(self.log_probabilities(m)) for m in (model, self.optimum))
+        return float(np.abs(ours - exact).max())

@@ -1,0 +1,168 @@
+"""Prediction and fitted state, shared by all the estimators."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._data.scoring import map_scores
+from ._typing import Array, Matrix
+from ._validation.features import check_features, column_peaks, explain_values
+from ._validation.training import TrainingData
+from .boundary import DecisionBoundary
+
+# Scores are rounded to the last place of this many temperatures, about 1e-14. Two that still differ
+# then give different probabilities, so the likeliest class is always the predicted one.
+SCORE_GRID = 64.0
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier whose probabilities are the softmax of linear scores over a temperature."""
+
+    classes_: Array
+    coef_: Array
+    intercept_: Array
+    n_features_in_: int
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _set_fitted(self, data: TrainingData, model: tuple[Array, Array], **state: Any) -> Self:
+        """Replace the whole fitted state in one step, so that a failed fit changes nothing."""
+        state |= {"coef_": model[0], "intercept_": model[1]}
+        state |= {"classes_": data.classes, "n_features_in_": data.n_features}
+        if data.names is not None:
+            state["feature_names_in_"] = data.names
+        self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | state
+        return self
+
+    @property
+    def _temperature(self) -> float:
+        return getattr(self, "temperature_", 1.0)
+
+    @property
+    def decision_boundary_(self) -> DecisionBoundary:
+        """The exact boundary between the predicted classes."""
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        return DecisionBoundary(
+            self.coef_, self.intercept_, self.classes_, names, self._temperature
+        )
+
+    def decision_function(self, X: Matrix) -> Array:
+        """Compute the linear scores.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, one score a row, positive where ``classes_[1]`` is predicted.
+        """
+        return self._map_scores(X, lambda scores: scores[0] if len(scores) == 1 else scores.T)
+
+    def predict(self, X: Matrix) -> Array:
+        """Predict the class with the highest score.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from ``classes_``.
+        """
+        return self._map_scores(X, lambda scores: self.classes_.take(winners(scores)))
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """Estimate the probability of each class. The likeliest is always the one predicted.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns are in the order of ``classes_``.
+        """
+        return self._map_scores(X, lambda scores: probabilities(scores, self._temperature))
+
+    def predict_log_proba(self, X: Matrix) -> Array:
+        """Compute the logarithm of `predict_proba`, which stays finite where that is 0.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns are in the order of ``classes_``.
+        """
+        return self._map_scores(X, lambda scores: log_probabilities(scores, self._temperature))
+
+    def _map_scores(self, X: Matrix, finish: Callable[[Array], Array]) -> Array:
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self, "coef_")
+        values, names = self._check_new_rows(X)
+        grid = SCORE_GRID * max(self._temperature, 1.0)
+        offsets = np.reshape(self.intercept_ + grid, (-1, 1))
+
+        def complete(scores: Array) -> Array:
+            if not math.isfinite(np.add.reduce(scores, None)):
+                explain_values(column_peaks(values), names)
+            scores += offsets
+            scores -= grid
+            return finish(scores)
+
+        return map_scores(values, self.coef_, complete)
+
+    def _check_new_rows(self, X: Matrix) -> tuple[Matrix, Array | None]:
+        values, names = check_features(X)
+        fitted = getattr(self, "feature_names_in_", None)
+        same = names is fitted or (
+            names is not None and fitted is not None and names.tolist() == fitted.tolist()
+        )
+        if not same or values.shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return values, names
+
+
+def winners(scores: Array) -> Array:
+    """From scores of shape ``(m, rows)``, the position of each row's class."""
+    return (scores[0] > 0).view(np.uint8) if len(scores) == 1 else scores.argmax(axis=0)
+
+
+def probabilities(scores: Array, temperature: float) -> Array:
+    """From scores of shape ``(m, rows)``, which it overwrites, to shape ``(rows, K)``."""
+    if len(scores) == 1:
+        odds = np.exp(scores * np.array([[1 / temperature], [-1 / temperature]]))
+        odds += 1.0
+        return np.reciprocal(odds, out=odds).T
+    scores -= np.maximum.reduce(scores)
+    scores /= temperature
+    np.exp(scores, out=scores)
+    scores /= np.add.reduce(scores)
+    return scores.T
+
+
+def log_probabilities(scores: Array, temperature: float) -> Array:
+    if len(scores) == 1:
+        return log_expit(scores.T * np.array([-1 / temperature, 1 / temperature]))
+    logits = (scores - scores.max(axis=0)) / temperature
+    return (logits - np.log(np.exp(logits).sum(axis=0))).T

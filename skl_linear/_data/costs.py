@@ -1,0 +1,37 @@
+"""Rough costs of the basic operations, in nanoseconds of one core.
+
+Methods are chosen from ratios of these, never from a clock, so the same input always gives the
+same model. Each was fitted to OpenBLAS and SciPy timings; a factor of two hardly matters.
+"""
+
+# The interpreter's share of one solver iteration.
+ITERATION = 40_000.0
+
+
+def products(n_entries: float, n_scores: int, is_sparse: bool) -> float:
+    """``X @ W`` and ``X.T @ R`` together."""
+    if is_sparse:
+        return n_entries * (1.2 if n_scores == 1 else 2.0 + 0.35 * n_scores)
+    return n_entries * (0.25 if n_scores == 1 else 0.5 + 0.035 * n_scores)
+
+
+def softmax(n_rows: float, n_scores: int) -> float:
+    return n_rows * (4.0 + 2.5 * n_scores)
+
+
+def dense_gram(width: float) -> float:
+    """One row's share of a weighted Gram matrix."""
+    return width * (0.8 + 0.01 * width)
+
+
+def sparse_gram(entries_per_row: float) -> float:
+    return entries_per_row * (10.0 + 3.0 * entries_per_row)
+
+
+def cholesky(size: float) -> float:
+    return size**2 * (3.0 + 0.004 * size)
+
+
+def triangular_solves(size: float) -> float:
+    """One solve with a Cholesky factor."""
+    return 2_000.0 + 0.15 * size**2

@@ -1,0 +1,82 @@
+"""Blocks of a sparse matrix, held as CSR. Indices may be unsorted or repeated."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._typing import Array, Matrix
+from . import costs
+from .block import Block
+
+
+def _view(kind: type, data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Matrix:
+    """A sparse array over the given buffers; SciPy's constructor would copy small slices."""
+    view = kind(shape)
+    view.data, view.indices, view.indptr = data, indices, indptr
+    return view
+
+
+class SparseBlock(Block):
+    @staticmethod
+    def prepare(X: Matrix, shift: Array | None) -> Matrix:
+        """``X - shift`` in float64. Only columns that are already full are ever shifted."""
+        data = X.data.astype(np.float64, copy=False)
+        X = _view(sparse.csr_array, data, X.indices, X.indptr, X.shape)
+        if shift is None:
+            return X
+        ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+        return X - ones @ sparse.csr_array(shift[np.newaxis])
+
+    @staticmethod
+    def select(X: Matrix, rows: Array | slice) -> Matrix:
+        if not isinstance(rows, slice):
+            return X[rows]
+        start, stop, _ = rows.indices(X.shape[0])
+        entries = slice(X.indptr[start], X.indptr[stop])
+        indptr = X.indptr[start : stop + 1] - X.indptr[start]
+        shape = (stop - start, X.shape[1])
+        return _view(sparse.csr_array, X.data[entries], X.indices[entries], indptr, shape)
+
+    def _transpose(self, data: Array) -> Matrix:
+        return _view(sparse.csc_array, data, self.X.indices, self.X.indptr, self.X.shape[::-1])
+
+    @cached_property
+    def _XT(self) -> Matrix:
+        return self._transpose(self.X.data)
+
+    @staticmethod
+    def times(X: Matrix, coef: Array) -> Array:
+        return np.ascontiguousarray((X @ coef.T).T)
+
+    def _pull(self, residuals: Array) -> Array:
+        return (self._XT @ residuals.T).T
+
+    def _squares(self, weights: Array) -> Array:
+        return (self._transpose(np.square(self.X.data)) @ weights.T).T
+
+    def dense(self) -> Array:
+        return self.X.toarray()
+
+    def extremes(self) -> tuple[Array, Array]:
+        columns = self.X.tocsc()
+        columns.sum_duplicates()
+        return columns.min(axis=0).toarray().ravel(), columns.max(axis=0).toarray().ravel()
+
+    def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
+        if costs.dense_gram(self.width) < costs.sparse_gram(self.X.nnz / self.n_rows):
+            return super().gram(weights, dtype)
+        weights = np.ones(self.n_rows) if weights is None else weights
+        scaled = self._transpose(self.X.data * np.repeat(weights, np.diff(self.X.indptr)))
+        gram = np.empty((self.width, self.width), dtype)
+        gram[: self.n_features, : self.n_features] = (scaled.tocsr() @ self.X).toarray()
+        if self.intercept:
+            gram[-1] = gram[:, -1] = self.pull(weights[np.newaxis])[0]
+        return gram
+
+    def kernel(self, column_weights: Array | None = None) -> Array:
+        data = self.X.data
+        if column_weights is not None:
+            data = data * column_weights[self.X.indices]
+        return (self.X @ self._transpose(data)).toarray()

@@ -1,0 +1,1 @@
+"""The geometry and the wording behind `DecisionBoundary`."""

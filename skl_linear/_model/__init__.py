@@ -1,0 +1,1 @@
+"""What is minimised: loss, penalty, objective and moments."""

@@ -1,0 +1,40 @@
+"""A Cholesky factor that exists for singular matrices too."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from .._typing import Array
+
+# Added to the diagonal, relative to it: a few roundings, raised a hundredfold on each failure.
+DAMPING = {"d": 2e-15, "f": 5e-7}
+_ROUTINES = {"d": (lapack.dpotrf, blas.dtrsv), "f": (lapack.spotrf, blas.strsv)}
+
+
+class DampedCholesky:
+    """Factors ``matrix + diag(ridge)``, a symmetric matrix in float64 or float32."""
+
+    def __init__(self, matrix: Array, ridge: Array | float = 0.0) -> None:
+        factorise, self._solve = _ROUTINES[matrix.dtype.char]
+        self.diagonal = matrix.diagonal() + ridge
+        positive = self.diagonal + (self.diagonal == 0)
+        damping = DAMPING[matrix.dtype.char]
+        while True:
+            work = matrix.copy()
+            work.reshape(-1)[:: len(work) + 1] = positive * (1 + damping)
+            self.lower, failed = factorise(work.T, lower=1, clean=0, overwrite_a=1)
+            if not failed:
+                return
+            if damping > 1:
+                raise FloatingPointError("the curvature is not finite")
+            damping *= 100
+
+    def solve(self, vector: Array) -> Array:
+        return self.solve_upper(self._solve(self.lower, vector, lower=1))
+
+    def solve_upper(self, vector: Array) -> Array:
+        return self._solve(self.lower, vector, lower=1, trans=1)
+
+    def count_flat(self, threshold: float) -> int:
+        """How many pivots keep under ``threshold`` of their diagonal, or never had any."""
+        flat = np.square(self.lower.diagonal()) < threshold * self.diagonal
+        return int(np.count_nonzero(flat | (self.diagonal == 0)))

@@ -1,0 +1,127 @@
+"""The one descent loop: L-BFGS on top of a preconditioner.
+
+When the preconditioner is exact and fresh, this is Newton's method.
+"""
+
+import math
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.source import Source
+from .._model.objective import Collector, Objective, Point
+from .._model.penalty import Penalty
+from .._typing import Array
+from .line_search import search
+from .memory import Memory
+from .preconditioners.base import Preconditioner, Recipe
+from .preconditioners.schedule import Schedule
+from .stopping import Aim, Stopping, Verdict
+
+# The curvature is taken to have changed once the objective has fallen by this share.
+CHANGED = 2e-3
+
+
+class Status(Enum):
+    CONVERGED = auto()
+    #: Out of iterations, or stopped by rounding, short of the tolerance.
+    UNFINISHED = auto()
+    #: With no penalty: every row is classified right, so there is no finite optimum.
+    ALL_RIGHT = auto()
+    #: With no penalty: the loss has stopped falling, but some scores keep growing.
+    DRIFTING = auto()
+
+
+class Result(NamedTuple):
+    params: Array
+    status: Status
+    #: The last point evaluated, at most one small step from ``params``.
+    point: Point
+    #: How far any row is from the boundary, in score; 0 if it was not measured.
+    depth: float
+
+
+class Descent:
+    """Minimises cross-entropy on one source, keeping what it learns from penalty to penalty."""
+
+    def __init__(
+        self,
+        source: Source,
+        max_iter: int,
+        previous: Preconditioner | None = None,
+        recipes: list[Recipe] | None = None,
+    ) -> None:
+        self.source, self.max_iter = source, max_iter
+        self.schedule = Schedule(source, recipes)
+        self.memory = Memory(source.n_scores * source.width)
+        self.n_iter = 0
+        self._previous = previous
+        self.preconditioner: Preconditioner
+        self._built_at: Point
+
+    def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
+        objective = Objective(self.source, penalty)
+        stopping = Stopping(objective, tol, aim)
+        may_diverge = aim is not Aim.EXACT and not penalty.ridge.any()
+        self.memory.clear()
+        point = objective.evaluate(start, self._collector())
+        self._rebuild(point, penalty)
+        for _ in range(self.max_iter):
+            self.n_iter += 1
+            if may_diverge and point.all_right:
+                return Result(point.params, Status.ALL_RIGHT, point, 0.0)
+            step = self._step(point)
+            gap = -0.5 * float(np.vdot(point.gradient, step))
+            if not math.isfinite(gap):
+                raise FloatingPointError("the gradient is not finite")
+            verdict = stopping.judge(
+                point, step, abs(gap), self.preconditioner, self._built_at.params
+            )
+            if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
+                return Result(point.params + step, Status[verdict.name], point, stopping.depth)
+            refresh = self._is_refresh_due(point, gap, stopping) or verdict is Verdict.REFRESH
+            reached = search(objective, point, step, self._collector() if refresh else None)
+            if reached is None:
+                break
+            self.memory.add(reached.params - point.params, reached.gradient - point.gradient)
+            point = reached
+            if refresh:
+                self._rebuild(point, penalty)
+        return Result(point.params, Status.UNFINISHED, point, stopping.depth)
+
+    def _step(self, point: Point) -> Array:
+        return self.memory.solve(-point.gradient, self._precondition)
+
+    def _precondition(self, gradient: Array) -> Array:
+        step = self._solve(gradient)
+        if self.memory.order and not self.preconditioner.sees_correlation:
+            # A diagonal is right only up to a factor, which the latest step reveals.
+            change, curvature = self.memory.newest()
+            step *= curvature / np.vdot(change, self._solve(change.reshape(step.shape)))
+        return step
+
+    def _solve(self, gradient: Array) -> Array:
+        step = self.preconditioner.solve(gradient)
+        if len(step) > 1:
+            # The loss ignores what all classes share, and the penalty is least when that is zero.
+            step -= np.add.reduce(step) / len(step)
+        return step
+
+    def _is_refresh_due(self, point: Point, gap: float, stopping: Stopping) -> bool:
+        self.schedule.count_iteration()
+        fallen = self._built_at.value - point.value + gap
+        changed = self.preconditioner.is_exact or fallen > CHANGED * point.value
+        return self.schedule.is_due(stopping.iterations_left(point), changed)
+
+    def _collector(self) -> Collector:
+        return self.schedule.recipe.collector(self._previous)
+
+    def _rebuild(self, point: Point, penalty: Penalty) -> None:
+        self.preconditioner = self.schedule.recipe.build(point.collected, penalty.ridge)
+        self._previous, self._built_at = self.preconditioner, point
+        self.schedule.count_build()
+        if not np.isfinite(self.preconditioner.diagonal).all():
+            raise FloatingPointError("the curvature is not finite")
+        if self.preconditioner.is_exact:
+            self.memory.clear()

@@ -1,0 +1,158 @@
+"""A rank-revealing factor of the columns, and the minimum-norm solutions that it gives."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import blas, lapack
+
+from .._data.block import Block
+from .._data.source import Source
+from .._model.moments import Centred
+from .._typing import Array
+
+EPS = np.finfo(float).eps
+# A Gram matrix resolves a pivot down to this share of its diagonal; below it, the rows decide.
+GRAM_RESOLUTION = 1e-9
+# Rounding in a sum over the rows, in units of EPS.
+ROUNDINGS = 64.0
+
+
+class Factor:
+    """``upper.T @ upper`` is the Gram matrix of the columns ``order``, each divided by ``scale``.
+
+    ``upper`` has one row for each independent column, and those come first.
+    """
+
+    def __init__(self, upper: Array, order: Array, scale: Array) -> None:
+        self.rank, self.size = upper.shape
+        self.kept, self.dropped, self.scale = order[: self.rank], order[self.rank :], scale
+        self.lower = np.asfortranarray(upper[:, : self.rank].T)
+        self.least_pivot = float(np.abs(self.lower.diagonal()).min(initial=1.0))
+        self._dependent = upper[:, self.rank :]
+
+    @classmethod
+    def of_gram(cls, gram: Array, ridge: float = 0.0, tol: float = GRAM_RESOLUTION) -> "Factor":
+        """Pivoted Cholesky of ``gram + ridge * I``, which it overwrites."""
+        diagonal = np.einsum("ii->i", gram)
+        diagonal += ridge
+        scale = np.sqrt(diagonal + (diagonal == 0))
+        gram /= scale
+        gram /= scale[:, np.newaxis]
+        lower, order, rank, _ = lapack.dpstrf(gram.T, tol, lower=1, overwrite_a=1)
+        return cls(lower.T[:rank], order - 1, scale)
+
+    @cached_property
+    def null(self) -> Array:
+        """For each dropped column, a row of coefficients whose scores vanish."""
+        null = np.zeros((len(self.dropped), self.size))
+        shares = self.backward(self._dependent.T)
+        # Rounding left here would, in a column of very different units, pass for a real share.
+        shares[np.abs(shares) < min(ROUNDINGS * EPS / self.least_pivot**2, 1e-8)] = 0.0
+        null[:, self.kept] = -shares
+        null[np.arange(len(null)), self.dropped] = 1.0
+        return null / self.scale
+
+    def forward(self, rows: Array) -> Array:
+        """Whiten rows, shape ``(k, d)``, to shape ``(k, rank)``."""
+        return self._divide(rows[:, self.kept] / self.scale[self.kept], transpose=1)
+
+    def backward(self, whitened: Array) -> Array:
+        return self._divide(whitened, transpose=0)
+
+    def _divide(self, rows: Array, transpose: int) -> Array:
+        if not rows.size:
+            return np.zeros(rows.shape)
+        return blas.dtrsm(1.0, self.lower, rows, side=1, lower=1, trans_a=transpose)
+
+    def coefficients(self, whitened: Array) -> Array:
+        """From whitened coordinates to the shortest coefficients that give the same scores."""
+        coef = np.zeros((len(whitened), self.size))
+        coef[:, self.kept] = self.backward(whitened) / self.scale[self.kept]
+        return self.shortest(coef)
+
+    def solve(self, right: Array) -> Array:
+        """The minimum-norm solution of the normal equations, for each row of ``right``."""
+        return self.coefficients(self.forward(right))
+
+    def shortest(self, coef: Array) -> Array:
+        """Remove from each row of ``coef`` the part that no score depends on."""
+        if self.rank == self.size:
+            return coef
+        lone, columns, basis = self._null_basis
+        coef = coef.copy()
+        coef[:, lone] = 0.0
+        coef[:, columns] -= (coef[:, columns] @ basis) @ basis.T
+        return coef
+
+    @cached_property
+    def _null_basis(self) -> tuple[Array, Array, Array]:
+        """The constant columns; and the other dependent ones, with an orthonormal null basis."""
+        is_lone = np.count_nonzero(self.null, axis=1) == 1
+        null = self.null[~is_lone]
+        columns = np.flatnonzero(null.any(axis=0))
+        if not len(columns):
+            return self.dropped, columns, np.zeros((0, 0))
+        # Sorted rows and pivoting keep QR accurate in each row, however their units differ.
+        columns = columns[np.argsort(self.scale[columns], kind="stable")]
+        basis = linalg.qr(null[:, columns].T, mode="economic", pivoting=True)[0]
+        return self.dropped[is_lone], columns, basis
+
+
+def raw_norms(source: Source, centred: Centred) -> Array:
+    """Each column's norm as the user gave it, which sets the size of its rounding errors."""
+    mean = centred.mean if source.shift is None else centred.mean + source.shift
+    return np.hypot(np.sqrt(centred.squares), np.sqrt(centred.weight) * mean)
+
+
+def is_rank_right(factor: Factor, source: Source, centred: Centred) -> bool:
+    """Whether the columns that a Gram matrix found dependent are so on the rows themselves."""
+    if not centred.varies[factor.dropped].any():
+        return True
+    null = factor.null[centred.varies[factor.dropped]]
+    params = centred.params(null, 0.0)
+    squares = source.sum(lambda block: block.weighted(np.square(block.scores(params))).sum(axis=1))
+    noise = factor.scale / factor.least_pivot + raw_norms(source, centred) / 16
+    return bool(np.all(np.sqrt(squares) <= ROUNDINGS * EPS * (np.abs(null) @ noise)))
+
+
+class _Triangle:
+    """The R of a QR decomposition. Two add by stacking their rows."""
+
+    def __init__(self, rows: Array) -> None:
+        self.upper = np.linalg.qr(rows, mode="r")
+
+    def __add__(self, other: "_Triangle") -> "_Triangle":
+        return _Triangle(np.concatenate((self.upper, other.upper)))
+
+
+def factor_by_qr(source: Source, centred: Centred, ridge: float) -> tuple[Factor, Array]:
+    """The factor, to the accuracy of QR, and the whitened least-squares solution."""
+    d, n_classes, intercept = source.n_features, source.n_classes, int(source.intercept)
+
+    def triangle(block: Block) -> _Triangle:
+        total = _Triangle(np.zeros((1, block.width + len(centred.cross))))
+        for _, chunk in block.chunks(block.width):
+            ones = np.ones((chunk.n_rows, intercept))
+            rows = np.hstack((ones, chunk.dense() * centred.varies, chunk.targets(n_classes).T))
+            total += _Triangle(rows * np.sqrt(chunk.row_weights())[:, np.newaxis])
+        return total
+
+    # Dropping the intercept's row and column centres the rest.
+    upper = source.sum(triangle, large=True).upper[intercept:, intercept:]
+    upper = np.concatenate((upper, np.sqrt(ridge) * np.eye(d, upper.shape[1])))
+    scale = np.sqrt(centred.squares + ridge) + raw_norms(source, centred) / 16
+    scale[scale == 0] = 1.0
+    whitened, upper, order = linalg.qr_multiply(upper[:, :d] / scale, upper[:, d:].T, pivoting=True)
+    rank = np.count_nonzero(np.abs(upper.diagonal()) > ROUNDINGS * EPS * max(np.sqrt(d) / 4, 1))
+    return Factor(upper[:rank], order, scale), whitened[:, :rank]
+
+
+def factor_columns(
+    source: Source, centred: Centred, ridge: float = 0.0
+) -> tuple[Factor, Array | None]:
+    """Factor the centred columns: by Cholesky if that is enough, else as `factor_by_qr`."""
+    factor = Factor.of_gram(centred.gram(), ridge)
+    if is_rank_right(factor, source, centred):
+        return factor, None
+    return factor_by_qr(source, centred, ridge)

@@ -1,0 +1,48 @@
+"""Finding classes that least squares loses although a linear rule could recover them."""
+
+import numpy as np
+
+from ..._typing import Array
+from .fit import Scored
+from .temperature import by_class
+
+# A class is lost when at most this share of it is predicted, and recoverable from this share.
+LOST = 0.2
+RECOVERED = 0.65
+# It is sizeable from this share of the weight, or from half an equal share if that is less.
+SIZEABLE = 0.05
+# The fewest rows from which to judge a class when they are a sample of more.
+ENOUGH_ROWS = 10
+# Once the penalty is this large beside the fitted sum of squares, it may be the reason instead.
+SHRUNK = 0.05
+
+
+def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -> Array:
+    """Compare with linear discriminant analysis, which needs only the fitted scores."""
+    scores, labels, weights = by_class(scored.fitted), scored.labels, scored.weights
+    n_classes = len(scores)
+    weights = weights / weights.sum()
+    shares = np.bincount(labels, weights, n_classes)
+
+    def recall(scores: Array) -> Array:
+        return np.bincount(labels, weights * (scores.argmax(axis=0) == labels), n_classes) / shares
+
+    own = recall(scores)
+    lost = (own <= LOST) & (shares >= min(SIZEABLE, 0.5 / n_classes))
+    if not lost.any():
+        return np.flatnonzero(lost)
+    lost &= np.bincount(labels, minlength=n_classes) >= (ENOUGH_ROWS if is_sample else 2)
+    scores = scores - (scores @ weights)[:, np.newaxis]
+    variance = np.square(scores).sum(axis=0) @ weights
+    if not lost.any() or not penalty_per_weight < SHRUNK * variance:
+        return np.flatnonzero([])
+    members = (labels == np.arange(n_classes)[:, np.newaxis]) * weights
+    means = members @ scores.T / np.maximum(shares, 1e-300)[:, np.newaxis]
+    within = scores - means[labels].T
+    covariance = (within * weights) @ within.T + 1e-9 * variance * np.eye(n_classes)
+    slopes = np.linalg.solve(covariance, means.T).T
+    offsets = np.log(shares) - np.einsum("kj,kj->k", slopes, means) / 2
+    better = recall(slopes @ scores + offsets[:, np.newaxis])
+    # Recovering a class at the others' expense is only a different trade-off.
+    gain = np.nansum((better - own) * shares)
+    return np.flatnonzero(lost & (better >= RECOVERED) & (gain >= shares / 4))

@@ -1,0 +1,40 @@
+"""How far to go along a step."""
+
+import numpy as np
+
+from .._model.objective import Collector, Objective, Point
+from .._typing import Array
+
+# The share of the predicted decrease that a step must achieve.
+SUFFICIENT = 1e-4
+# Objective values that agree to this relative precision are told apart by their slopes instead.
+ROUNDING = 1e-11
+MAX_TRIALS = 40
+
+
+def search(
+    objective: Objective, point: Point, step: Array, collect: Collector | None
+) -> Point | None:
+    """The first acceptable point along ``step``, or None if rounding leaves none."""
+    for _ in range(MAX_TRIALS):
+        slope = float(np.vdot(point.gradient, step))
+        trial = objective.evaluate(point.params + step, collect)
+        rise, end_slope = trial.value - point.value, float(np.vdot(trial.gradient, step))
+        if rise <= SUFFICIENT * slope:
+            return trial
+        if rise <= ROUNDING * point.value and end_slope <= -0.9 * slope:
+            return trial
+        step = step * _shrink(slope, rise, end_slope)
+    return None
+
+
+def _shrink(slope: float, rise: float, end_slope: float) -> float:
+    """Where the minimum is likely to be, as a share of a step that went too far.
+
+    The secant is right for a parabola. The meeting point of the two tangents is right for a sharp
+    bend, which is what the loss looks like from far away.
+    """
+    if not (np.isfinite(rise) and end_slope > 0):
+        return 0.1
+    share = min(-slope, end_slope - rise) / (end_slope - slope)
+    return min(max(share, 1e-6), 0.5)

@@ -1,0 +1,135 @@
+"""Quasi-separation with few parameters: the finite coefficients at their exact limit.
+
+The rows that still overlap pin down some directions, and there the unpenalised descent has already
+converged. Along the others, the ladder chooses how far to go.
+"""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from ..._data.block import Block
+from ..._data.source import Source
+from ..._data.threads import Largest
+from ..._model.hessian import hessian, outer_products, to_hessian
+from ..._model.loss import cross_entropy, to_leads
+from ..._model.objective import Collector
+from ..._typing import Array
+from ..cholesky import DampedCholesky
+from ..descent import Descent, Status
+from ..factor import Factor
+from ..preconditioners.base import Preconditioner, Recipe
+from ..stopping import Aim
+from .ladder import N_RUNGS, Ladder
+from .solution import Separation, Solution
+
+# A Gram pivot under this share of its diagonal is a direction that moves no row.
+UNMOVED = 1e-13
+# The ladder ends when every training probability is this close to its limit.
+NEAR_LIMIT = 1e-3
+# It starts where the penalty is about this many rows, and skips rungs that cannot be the last.
+FIRST_STRENGTH = 1e-2
+
+
+def free_directions(source: Source, params: Array, depth: float) -> Array:
+    """The directions, shape ``(k, m * p)``, that change no lead within ``depth`` of zero."""
+
+    def gram(block: Block) -> Array:
+        leads = to_leads(block.scores(params), block)
+        close = (leads > -depth).astype(np.float64)
+        if len(params) == 1:
+            return block.gram(close[0])
+        close.put(block.own_class, 1.0)
+        return to_hessian(outer_products(block, close, None), len(params))
+
+    return Factor.of_gram(source.sum(gram, large=True), tol=UNMOVED).null
+
+
+def solve_at_limit(
+    ladder: Ladder, limit: Array, depth: float, max_iter: int, tol: float
+) -> Solution | None:
+    """The model, or None if rows deeper than ``depth`` free no direction after all."""
+    source = ladder.source
+    free = free_directions(source, limit, depth)
+    collinear = free_directions(source, limit, np.inf)
+    if len(free) <= len(collinear):
+        return None
+    units = np.tile(np.sqrt(np.append(ladder.factors, 1.0)[: source.width]), len(limit))
+    basis = linalg.orth((free * units).T, rcond=0).T / units
+    descent = Descent(source, max_iter, recipes=[_WithinRecipe(basis)])
+
+    rung = max(math.ceil(math.log10(ladder.strength(0) / FIRST_STRENGTH)), 0)
+    params = limit - _part_along(basis, limit, ladder.penalty(0).ridge)
+    while True:
+        result = descent.minimise(ladder.penalty(rung), params, tol, Aim.EXACT)
+        params, distance = result.params, _distance(source, result.params, limit)
+        if distance < NEAR_LIMIT or rung >= N_RUNGS:
+            break
+        # The distance falls at most tenfold a rung.
+        rung += max(int(math.log10(distance / NEAR_LIMIT) + 0.7), 1)
+
+    blame = _coverage(free, ladder) - _coverage(collinear, ladder)
+    separation = Separation(False, ladder.strength(rung), ladder.factors, blame)
+    return Solution(params, result.status is Status.CONVERGED, descent.n_iter, separation)
+
+
+def _part_along(basis: Array, params: Array, ridge: Array) -> Array:
+    """The move along ``basis`` that leaves the least penalty, the same for each class's sum."""
+    roots = np.tile(np.sqrt(ridge), len(params))
+    shares = np.linalg.lstsq((basis * roots).T, params.ravel() * roots, rcond=1e-10)[0]
+    part = (shares @ basis).reshape(params.shape)
+    return part if len(params) == 1 else part - part.mean(axis=0)
+
+
+def _distance(source: Source, params: Array, limit: Array) -> float:
+    def visit(block: Block) -> Largest:
+        here, there = (cross_entropy(block.scores(at), block)[1] for at in (params, limit))
+        return Largest(np.abs(here - there).max())
+
+    return float(source.sum(visit).value)
+
+
+def _coverage(directions: Array, ladder: Ladder) -> Array:
+    """How much of each coefficient's axis the directions span, shape ``(m, d)``."""
+    source = ladder.source
+    shape = source.n_scores, source.n_features
+    if not len(directions):
+        return np.zeros(shape)
+    coef = directions.reshape(-1, shape[0], source.width)[..., : shape[1]] * np.sqrt(ladder.factors)
+    coef = coef.reshape(len(coef), -1)
+    coef /= np.maximum(np.abs(coef).max(axis=1, keepdims=True), 1e-300)
+    return np.square(linalg.orth(coef.T, rcond=1e-9)).sum(axis=1).reshape(shape)
+
+
+class _Within(Preconditioner):
+    """Newton's step, confined to the span of ``basis``."""
+
+    is_exact = True
+
+    def __init__(self, matrix: Array, ridge: Array, basis: Array) -> None:
+        ridges = np.tile(ridge, len(matrix) // len(ridge))
+        self.basis = basis
+        self.diagonal = (matrix.diagonal() + ridges).reshape(-1, len(ridge))
+        reduced = basis @ matrix @ basis.T + (basis * ridges) @ basis.T
+        self.factor = DampedCholesky(reduced, 1e-9 * reduced.diagonal().max())
+
+    def solve(self, gradient: Array) -> Array:
+        step = self.factor.solve(self.basis @ gradient.ravel()) @ self.basis
+        return step.reshape(gradient.shape)
+
+    def colour(self, noise: Array) -> Array:
+        raise NotImplementedError("a confined step is never built from a sample")
+
+
+class _WithinRecipe(Recipe):
+    cost = solve_cost = 0.0
+
+    def __init__(self, basis: Array) -> None:
+        self.basis = basis
+
+    def collector(self, previous: Preconditioner | None) -> Collector:
+        return hessian
+
+    def build(self, collected: Array, ridge: Array) -> _Within:
+        return _Within(collected, ridge, self.basis)

@@ -1,0 +1,49 @@
+"""Where a descent starts: the class frequencies or, on tall data, the optimum of a subsample."""
+
+import numpy as np
+
+from ..._data import costs
+from ..._data.source import Source
+from ..._model.penalty import Penalty
+from ..._typing import Array
+from ..descent import Descent, Status
+from ..preconditioners.base import Preconditioner
+from ..stopping import Aim
+
+# A subsample takes one row in so many, and at most so many stored values (64 MB).
+THINNING = 16
+MAX_ENTRIES = 2**23
+# With fewer rows a parameter than this, its optimum is little better than no start at all.
+ROWS_PER_PARAMETER = 15
+# A rare class keeps about this many rows, or all that it has.
+ROWS_PER_CLASS = 100
+# Where a pass is this cheap, the interpreter's time is most of it, and fewer rows save nothing.
+LEAST_PASS_COST = 5 * costs.ITERATION
+MAX_ITER = 30
+
+
+def null_model(source: Source) -> Array:
+    params = np.zeros((source.n_scores, source.width))
+    if source.intercept:
+        logs = np.log(source.class_totals)
+        params[:, -1] = logs[1] - logs[0] if source.n_scores == 1 else logs - logs.mean()
+    return params
+
+
+def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner | None]:
+    """Starting parameters, and the preconditioner that finding them left behind, if any."""
+    rate = min(1 / THINNING, MAX_ENTRIES / max(source.n_entries, 1))
+    n_parameters = source.n_scores * source.width
+    if rate * source.n_rows < ROWS_PER_PARAMETER * n_parameters or (
+        source.pass_cost < LEAST_PASS_COST
+    ):
+        return null_model(source), None
+    sample = source.subsample(np.clip(ROWS_PER_CLASS / source.class_counts, rate, 1.0))
+    start, previous = cold_start(sample, penalty)
+    descent = Descent(sample, MAX_ITER, previous)
+    # The sample's optimum misses the whole's by about this much anyway.
+    noise = n_parameters / sample.n_rows
+    result = descent.minimise(penalty, start, noise / 4, Aim.ROUGH)
+    if result.status is not Status.CONVERGED:
+        return null_model(source), descent.preconditioner
+    return result.params, descent.preconditioner

@@ -1,0 +1,52 @@
+"""The L-BFGS memory: recent steps and gradient changes, which correct the preconditioner."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.blas import dtrsv
+
+from .._typing import Array
+
+# More pairs save few iterations; the second bound keeps huge models' memory to 256 MB.
+MAX_PAIRS = 12
+MAX_VALUES = 2**24
+
+
+class Memory:
+    def __init__(self, n_parameters: int) -> None:
+        capacity = min(max(MAX_VALUES // n_parameters, 3), MAX_PAIRS)
+        self.steps = np.empty((capacity, n_parameters))
+        self.changes = np.empty((capacity, n_parameters))
+        self.products = np.zeros((capacity, capacity))
+        self.order: list[int] = []  # The rows in use, oldest first.
+
+    def clear(self) -> None:
+        self.order = []
+
+    def add(self, step: Array, change: Array) -> None:
+        if not np.vdot(step, change) > 0:
+            return
+        row = self.order.pop(0) if len(self.order) == len(self.steps) else len(self.order)
+        self.order.append(row)
+        self.steps[row], self.changes[row] = step.ravel(), change.ravel()
+        self.products[: len(self.order), row] = self.steps[: len(self.order)] @ self.changes[row]
+
+    def newest(self) -> tuple[Array, float]:
+        """The latest change of gradient, and its product with the step that caused it."""
+        row = self.order[-1]
+        return self.changes[row], self.products[row, row]
+
+    def solve(self, gradient: Array, precondition: Callable[[Array], Array]) -> Array:
+        """The two-loop recursion, written as four products and two triangular solves."""
+        if not self.order:
+            return precondition(gradient)
+        order = np.array(self.order)
+        steps, changes = self.steps[: len(order)], self.changes[: len(order)]
+        upper = self.products[order[:, None], order]
+        first, second = np.empty((2, len(order)))
+        first[order] = alpha = dtrsv(upper, (steps @ gradient.ravel())[order])
+        result = precondition(gradient - (first @ changes).reshape(gradient.shape))
+        remainder = upper.diagonal() * alpha - (changes @ result.ravel())[order]
+        second[order] = dtrsv(upper, remainder, trans=1)
+        result += (second @ steps).reshape(gradient.shape)
+        return result

@@ -1,0 +1,60 @@
+"""What the descent needs of a preconditioner, and of a recipe for building one."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..._model.objective import Collector
+from ..._typing import Array
+
+# Stands in for the infinite uncertainty of a column that a preconditioner has not seen.
+UNSEEN = 1e100
+# No preconditioner holds more values than this (512 MB); a weaker one is used instead.
+MAX_VALUES = 2**26
+
+
+class Preconditioner(ABC):
+    """An approximate inverse Hessian."""
+
+    #: The Hessian's diagonal, penalty included, shape ``(m, p)``.
+    diagonal: Array
+    #: Whether a step with it is Newton's step.
+    is_exact = False
+    #: Whether it knows how the columns are correlated.
+    sees_correlation = True
+    #: Whether it was built in float32.
+    is_single = False
+
+    @abstractmethod
+    def solve(self, gradient: Array) -> Array:
+        """Apply it to an array of shape ``(m, p)``."""
+
+    @abstractmethod
+    def colour(self, noise: Array) -> Array:
+        """Give white noise, shape ``(k, m, p)``, the inverse Hessian as its covariance."""
+
+    def count_flat(self, threshold: float) -> int:
+        """How many directions have under ``threshold`` of the curvature of their own columns."""
+        return int(np.count_nonzero(self.diagonal == 0))
+
+    def probes(self, count: int) -> Array:
+        """Random parameters whose squared scores estimate each row's leverage."""
+        noise = np.random.default_rng(0).standard_normal((count, *self.diagonal.shape))
+        return np.where(self.diagonal > 0, self.colour(noise), UNSEEN * noise)
+
+
+class Recipe(ABC):
+    """One way to build a preconditioner for a source."""
+
+    #: The cost of one build, or inf if it would not fit in memory.
+    cost: float
+    #: The cost of one `Preconditioner.solve`.
+    solve_cost: float
+
+    @abstractmethod
+    def collector(self, previous: Preconditioner | None) -> Collector:
+        """A function of a block and its residuals, whose sum `build` takes."""
+
+    @abstractmethod
+    def build(self, collected: Any, ridge: Array) -> Preconditioner: ...

@@ -1,0 +1,70 @@
+"""One Hessian block a score, inverted in the space of the rows: for more columns than rows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..._data import costs
+from ..._data.block import Block
+from ..._data.source import Source
+from ..._model.loss import curvatures
+from ..._model.objective import Collector
+from ..._typing import Array
+from ..cholesky import DampedCholesky
+from .base import MAX_VALUES, Preconditioner, Recipe
+
+# Woodbury's identity divides by the penalty, so each column gets at least this share of its sum
+# of squares. That leaves half the digits, which is plenty for a preconditioner.
+LEAST_RIDGE = 1e-9
+
+
+class Kernel(Preconditioner):
+    def __init__(self, rows: Block, kernel: Array, inverse_ridge: Array, weights: Array) -> None:
+        self.rows, self.inverse_ridge = rows, inverse_ridge
+        self.roots = np.sqrt(weights)
+        self.factors = [DampedCholesky(kernel * root * root[:, None], 1.0) for root in self.roots]
+        self.diagonal = np.broadcast_to(1 / inverse_ridge, (len(weights), rows.width))
+
+    def solve(self, gradient: Array) -> Array:
+        scores = self.rows.scores(gradient * self.inverse_ridge) * self.roots
+        duals = np.array(list(map(DampedCholesky.solve, self.factors, scores)))
+        return (gradient - self.rows.pull(duals * self.roots)) * self.inverse_ridge
+
+    def colour(self, noise: Array) -> Array:
+        return noise * np.sqrt(self.inverse_ridge)
+
+
+class KernelRecipe(Recipe):
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        n_rows, n_scores = source.n_rows, source.n_scores
+        per_column = costs.dense_gram(n_rows)
+        if source.is_sparse:
+            per_column = costs.sparse_gram(source.n_entries / source.n_features)
+        # The kernel serves several builds.
+        self.cost = n_scores * costs.cholesky(n_rows) + source.width * per_column / 3
+        self.solve_cost = source.pass_cost + n_scores * costs.triangular_solves(n_rows)
+        if n_rows > source.width or n_scores * n_rows**2 > MAX_VALUES:
+            self.cost = np.inf
+        self._kernel: tuple[Array, Array] | None = None
+
+    @cached_property
+    def _rows(self) -> Block:
+        return self.source.gather(lambda block: block)
+
+    @cached_property
+    def _least_ridge(self) -> Array:
+        squares = self._rows.gram_diagonal(self._rows.row_weights()[np.newaxis])[0]
+        return np.where(squares > 0, LEAST_RIDGE * squares, 1.0)
+
+    def collector(self, previous: Preconditioner | None) -> Collector:
+        return lambda block, residuals: [curvatures(residuals, block)]
+
+    def build(self, collected: list[Array], ridge: Array) -> Kernel:
+        inverse_ridge = 1 / np.maximum(ridge, self._least_ridge)
+        if self._kernel is None or not np.array_equal(self._kernel[0], inverse_ridge):
+            kernel = self._rows.kernel(inverse_ridge[: self.source.n_features])
+            if self.source.intercept:
+                kernel += inverse_ridge[-1]
+            self._kernel = inverse_ridge, kernel
+        return Kernel(self._rows, self._kernel[1], inverse_ridge, np.concatenate(collected, axis=1))

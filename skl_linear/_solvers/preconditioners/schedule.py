@@ -1,0 +1,83 @@
+"""Which preconditioner to build, and when.
+
+Nobody knows in advance how hard a problem is, so this is the ski-rental rule: start with what is
+cheap, and buy a fresh or a stronger preconditioner once the iterations so far have cost as much,
+unless the descent looks set to finish for less.
+"""
+
+import numpy as np
+
+from ..._data import costs
+from ..._data.source import Source
+from .base import Recipe
+from .diagonal import DiagonalRecipe
+from .full import FullRecipe
+from .kernel import KernelRecipe
+from .per_class import PerClassRecipe
+
+# Up to these sizes a fit is Newton's method on all rows, and runs to nearly full precision.
+SMALL_PARAMETERS = 200
+SMALL_ROWS = 10_000
+# The first preconditioner may cost this many iterations: hardly any fit ends sooner.
+FIRST_BUDGET = 6.0
+# A refresh is bought when the iterations since the last have cost this share of it.
+REFRESH_SHARE = 0.6
+# The iterations that remain even after a refresh, and that pay for the solves of a stronger one.
+ITERATIONS_AFTER_REFRESH = 2.0
+ITERATIONS_AFTER_UPGRADE = 8.0
+
+
+def has_few_parameters(source: Source) -> bool:
+    return (source.n_classes - 1) * source.n_features <= SMALL_PARAMETERS
+
+
+def is_small(source: Source) -> bool:
+    return source.n_rows <= SMALL_ROWS and has_few_parameters(source)
+
+
+def recipes_for(source: Source) -> list[Recipe]:
+    """The recipes that fit in memory, weakest first."""
+    if is_small(source):
+        return [(PerClassRecipe if source.n_scores == 1 else FullRecipe)(source, exact=True)]
+    by_class = min(PerClassRecipe(source), KernelRecipe(source), key=lambda recipe: recipe.cost)
+    recipes = [DiagonalRecipe(source), by_class]
+    if source.n_scores > 1:
+        recipes.append(FullRecipe(source))
+    return [recipe for recipe in recipes if recipe.cost < np.inf]
+
+
+class Schedule:
+    def __init__(self, source: Source, recipes: list[Recipe] | None = None) -> None:
+        self.recipes = recipes or recipes_for(source)
+        self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
+        self.level = 0
+        self.spent = self.spent_since_build = 0.0
+        self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0)
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.recipes[self.level]
+
+    def count_iteration(self) -> None:
+        self.spent += self.pass_cost + self.recipe.solve_cost
+        self.spent_since_build += self.pass_cost + self.recipe.solve_cost
+
+    def count_build(self) -> None:
+        self.spent += self.recipe.cost
+        self.spent_since_build = 0.0
+
+    def is_due(self, iterations_left: float, curvature_changed: bool) -> bool:
+        """Whether to build at the next point; `recipe` then says what."""
+        iteration_cost = self.pass_cost + self.recipe.solve_cost
+        to_save = (iterations_left - ITERATIONS_AFTER_REFRESH) * iteration_cost
+        if self._upgrade(min(self.spent, to_save), ITERATIONS_AFTER_UPGRADE):
+            return True
+        budget = min(self.spent_since_build / REFRESH_SHARE, to_save)
+        return curvature_changed and self.recipe.cost <= budget
+
+    def _upgrade(self, budget: float, n_solves: float) -> bool:
+        for level in range(len(self.recipes) - 1, self.level, -1):
+            if self.recipes[level].cost + n_solves * self.recipes[level].solve_cost <= budget:
+                self.level = level
+                return True
+        return False

@@ -1,0 +1,114 @@
+"""When a descent has arrived.
+
+The estimated gap to the minimum is necessary but not enough: a rare column, an outlier or a
+separated class moves a few rows a long way for almost no change in the total. So once the gap is
+small, one pass measures what the remaining step would do to every single row.
+"""
+
+import math
+from enum import Enum, auto
+
+import numpy as np
+
+from .._model.objective import Objective, Point
+from .._typing import Array
+from .preconditioners.base import Preconditioner
+from .preconditioners.sampling import is_beyond_single
+from .preconditioners.schedule import is_small
+
+# The rate of convergence is measured over this many iterations.
+WINDOW = 8
+# The estimates below are good to about this factor.
+SAFETY = 2.0
+# A step that moves no score further than this stays where the loss is nearly quadratic.
+SETTLED_SCORE = 0.1
+# The curvature of a row changes up to e-fold for each unit that its score moves.
+STALE_SCORE = 1.5
+# Scores that still move when the gap is below this (in rows) are on their way to infinity.
+DRIFT_GAP = 1e-9
+
+
+class Aim(Enum):
+    #: The optimum, to the tolerance.
+    EXACT = auto()
+    #: The same, but give up at the first sign that there is no finite one.
+    EXACT_IF_FINITE = auto()
+    #: A start for another descent: only the gap counts.
+    ROUGH = auto()
+
+
+class Verdict(Enum):
+    GO_ON = auto()
+    REFRESH = auto()
+    CONVERGED = auto()
+    DRIFTING = auto()
+
+
+class Stopping:
+    """Holds the objective to ``tol``, relative, and each probability to ``sqrt(tol)``."""
+
+    def __init__(self, objective: Objective, tol: float, aim: Aim) -> None:
+        self.objective, self.tol, self.aim = objective, tol, aim
+        self.polish = aim is not Aim.ROUGH and is_small(objective.source)
+        self.gaps: list[float] = []
+        self.check_below = math.inf
+        self.depth = 0.0
+
+    def rate(self, window: int = WINDOW) -> float:
+        """The recent ratio of one gap to the one before."""
+        gaps = self.gaps[-window - 1 :]
+        if len(gaps) < 2 or gaps[0] <= 0:
+            return 0.5
+        return min(max(gaps[-1] / gaps[0], 1e-12) ** (1 / (len(gaps) - 1)), 0.98)
+
+    def target(self, point: Point) -> float:
+        share = self.tol**3 / self.rate(1) if self.polish else self.tol / SAFETY
+        return min(share * point.value, self.check_below)
+
+    def iterations_left(self, point: Point) -> float:
+        excess = self.gaps[-1] / max(self.target(point), 1e-300)
+        return math.log(max(excess, 1.0)) / -math.log(self.rate(3))
+
+    def judge(
+        self, point: Point, step: Array, gap: float, preconditioner: Preconditioner, built_at: Array
+    ) -> Verdict:
+        """Whether ``point.params + step`` is the answer; ``gap`` is the step's predicted gain."""
+        self.gaps.append(gap)
+        is_newton = preconditioner.is_exact and built_at is point.params
+        # At a steady rate the steps to come form a geometric series.
+        steps_to_come = 1.0 if is_newton else 1 / (1 - math.sqrt(self.rate()))
+        drifted = gap < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE
+        if gap * steps_to_come > self.target(point) and not drifted:
+            return Verdict.GO_ON
+        if self.aim is Aim.ROUGH:
+            return Verdict.CONVERGED
+        if not preconditioner.sees_correlation and self._may_hide_more(point, gap):
+            return Verdict.GO_ON
+        if preconditioner.is_single and is_beyond_single(preconditioner):
+            return Verdict.REFRESH
+
+        moved = self.objective.movement(point.params, step, point.params - built_at)
+        self.depth = moved.depth
+        if moved.score_since_refresh > STALE_SCORE:
+            return Verdict.REFRESH
+        if drifted and moved.score > SETTLED_SCORE:
+            return Verdict.DRIFTING
+        excess = steps_to_come * max(
+            SAFETY * moved.probability / math.sqrt(self.tol), moved.score / SETTLED_SCORE
+        )
+        if excess <= 1:
+            return Verdict.CONVERGED if gap <= self.target(point) else Verdict.GO_ON
+        self.check_below = gap * steps_to_come / (SAFETY * excess**2)
+        return Verdict.GO_ON
+
+    def _may_hide_more(self, point: Point, gap: float) -> bool:
+        """Correlated columns can hide a large gap from a diagonal preconditioner.
+
+        The penalty's own curvature bounds it. Failing that, the visible gap must be tiny.
+        """
+        if gap <= self.tol**2 * point.value / 100:
+            return False
+        source = self.objective.source
+        ridge = self.objective.penalty.ridge[: source.n_features]
+        squares = np.square(point.gradient[:, : source.n_features])
+        return not np.sum(squares / ridge, where=squares > 0) / 2 <= self.tol * point.value

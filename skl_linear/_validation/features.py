@@ -1,0 +1,152 @@
+"""X: its type, its column names and its values."""
+
+import numbers
+import sys
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from .._typing import Array, Matrix
+from .text import listing, name_columns
+
+NUMERIC_KINDS = "biuf"
+# Squares of values beyond this, or columns entirely below its inverse, leave float64's range.
+LARGEST_VALUE = 1e140
+# Values are searched for the cause of an error in runs of about this many.
+RUN_VALUES = 2**20
+ENCODE = (
+    "X must be numeric: encode text and categories with OneHotEncoder, and turn dates into "
+    "numbers, for example in a ColumnTransformer."
+)
+
+
+def check_features(X: Matrix) -> tuple[Matrix, Array | None]:
+    """Return X as a numeric array or CSR matrix, copied only if it must be, and its column names.
+
+    The values are not read: NaN shows in the first product, and `explain_values` then finds it.
+    """
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in NUMERIC_KINDS:
+        return X, None
+    if sparse.issparse(X) and X.ndim == 2 and all(X.shape) and X.dtype.kind in NUMERIC_KINDS:
+        return X.tocsr(), None
+    names = None
+    if _is_frame(X, "pandas"):
+        names, X = column_names(X), _from_pandas(X)
+    elif _is_frame(X, "polars"):
+        names, X = column_names(X), _from_polars(X)
+    elif np.ma.isMaskedArray(X):
+        X = X.astype(np.float64).filled(np.nan)
+    elif not sparse.issparse(X):
+        X = _from_objects(X)
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in NUMERIC_KINDS:
+        return X, names
+    return check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X"), names
+
+
+def _is_frame(X: Any, library: str) -> bool:
+    return library in sys.modules and isinstance(X, sys.modules[library].DataFrame)
+
+
+def column_names(frame: Any) -> Array | None:
+    columns = frame.columns
+    names = np.array(columns if isinstance(columns, list) else columns.array, dtype=object)
+    is_text = [isinstance(name, str) for name in names.tolist()]
+    if any(is_text) and not all(is_text):
+        raise TypeError(
+            "Feature names are only supported if all input features have string names, but X "
+            "mixes strings with other names. Convert them with X.columns = X.columns.astype(str)."
+        )
+    return names if any(is_text) else None
+
+
+def _from_pandas(frame: Any) -> Matrix:
+    dtypes = frame.dtypes.tolist()
+    other = [index for index, dtype in enumerate(dtypes) if dtype.kind not in NUMERIC_KINDS]
+    bad = [
+        i
+        for i in other
+        if dtypes[i] != np.dtype(object) or not _all_numbers(frame.iloc[:, i].dropna())
+    ]
+    if bad:
+        _refuse_columns(frame.columns[bad], dtypes[bad[0]])
+    distinct = set(dtypes)
+    if len(distinct) == 1 and not other and isinstance(dtypes[0], np.dtype):
+        return frame.to_numpy()
+    if any(isinstance(dtype, sys.modules["pandas"].SparseDtype) for dtype in distinct):
+        return _from_sparse_frame(frame)
+    if all(isinstance(dtype, np.dtype) for dtype in distinct) and not other:
+        return frame.to_numpy(np.float64)
+    return np.array(list(_float_columns(frame))).T
+
+
+def _from_sparse_frame(frame: Any) -> Matrix:
+    """Column by column, since some may be dense or have another fill value than zero."""
+    columns = [sparse.csr_array(column[np.newaxis]) for column in _float_columns(frame)]
+    return sparse.vstack(columns).T.tocsr()
+
+
+def _float_columns(frame: Any) -> Iterator[Array]:
+    return (column.to_numpy(np.float64, na_value=np.nan) for _, column in frame.items())
+
+
+def _from_polars(frame: Any) -> Array:
+    polars = sys.modules["polars"]
+    dtypes = frame.dtypes
+    bad = [
+        i for i, dtype in enumerate(dtypes) if not (dtype.is_numeric() or dtype == polars.Boolean)
+    ]
+    if bad:
+        _refuse_columns([frame.columns[index] for index in bad], dtypes[bad[0]])
+    is_plain = len(set(dtypes)) == 1 and dtypes[0].is_float()
+    return (frame if is_plain else frame.cast(polars.Float64)).to_numpy()
+
+
+def _from_objects(X: Any) -> Any:
+    values = np.asarray(X)
+    if values.dtype.kind in "USMm":
+        raise ValueError(f"X holds strings or dates (dtype {values.dtype}). {ENCODE}")
+    if values.dtype.kind == "O" and values.ndim == 2:
+        bad = [i for i, column in enumerate(values.T) if any(isinstance(v, str) for v in column)]
+        if bad:
+            _refuse_columns(bad, "str")
+        return values.astype(np.float64)
+    return X if isinstance(X, np.ndarray) else values
+
+
+def _all_numbers(values: Any) -> bool:
+    return all(issubclass(kind, numbers.Number | np.bool_) for kind in set(map(type, values)))
+
+
+def _refuse_columns(columns: Any, dtype: Any) -> NoReturn:
+    raise ValueError(
+        f"Could not convert {listing('column', columns)} of X to float (found {dtype}). {ENCODE}"
+    )
+
+
+def column_peaks(X: Matrix) -> Array:
+    """The largest absolute value in each column; NaN where there is one."""
+    peaks = np.zeros(X.shape[1])
+    with np.errstate(invalid="ignore"):
+        if sparse.issparse(X):
+            np.maximum.at(peaks, X.indices, np.abs(X.data.astype(np.float64)))
+            return peaks
+        step = RUN_VALUES // X.shape[1] + 1
+        for start in range(0, len(X), step):
+            run = np.abs(X[start : start + step], dtype=np.float64)
+            np.maximum(peaks, run.max(axis=0), out=peaks)
+    return peaks
+
+
+def explain_values(peaks: Array, names: Array | None) -> None:
+    """Raise if `column_peaks` shows values that no fit can use."""
+    for bad, problem, remedy in (
+        (np.isnan(peaks), "NaN", "Drop those rows, or fill them in with SimpleImputer."),
+        (np.isinf(peaks), "infinity", "Drop those rows, or replace the values."),
+        (peaks > LARGEST_VALUE, f"values above {LARGEST_VALUE:g}", "Rescale them."),
+    ):
+        if bad.any():
+            where = name_columns(np.flatnonzero(bad), names)
+            raise ValueError(f"Input X contains {problem}, in {where}. {remedy}") from None

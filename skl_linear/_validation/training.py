@@ -1,0 +1,140 @@
+"""Checked training data, and the way from a solver's parameters back to the user's terms."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .._data.source import ArraySource, Source
+from .._data.threads import own_threads
+from .._typing import Array, Matrix
+from .features import check_features, column_peaks, explain_values
+from .labels import as_labels, encode_labels
+from .text import listing, name_columns
+from .weights import check_sample_weight, class_weights
+
+MAX_CLASSES = 10_000
+MAX_COEFFICIENTS = 50_000_000
+# With more rows than this, a y that is mostly distinct values is probably not a class.
+ID_ROWS = 20
+# The intercept of a class that has no weight: finite, but its probability is exactly 0.
+ABSENT = -1e6
+
+
+class TrainingData:
+    """X, y and the weights, with nothing of the caller's altered.
+
+    Solvers see only rows and classes of positive weight, with weights divided by their mean,
+    ``weight_scale``. ``present`` lists those classes, and ``labels`` are positions in it.
+    """
+
+    def __init__(self, X: Matrix, y: Any, sample_weight: Any, class_weight: Any) -> None:
+        self.X, self.names = check_features(X)
+        n_rows, self.n_features = self.X.shape
+        y = as_labels(y)
+        if len(y) != n_rows:
+            raise ValueError(
+                f"Found input variables with inconsistent numbers of samples: {[n_rows, len(y)]}"
+            )
+        self.classes, self.labels = encode_labels(y)
+        check_size(self.classes, n_rows, self.n_features)
+        self.rows: Array | None = None
+        self.weights = check_sample_weight(sample_weight, n_rows)
+        self.weight_scale = 1.0
+        self.present = np.arange(len(self.classes))
+        #: The weight of one observation of each class present.
+        self.units = np.ones(len(self.classes))
+        if self.weights is not None or class_weight is not None:
+            self._weigh(class_weight)
+
+    def _weigh(self, class_weight: Any) -> None:
+        totals = np.bincount(self.labels, self.weights, len(self.classes))
+        by_class = class_weights(class_weight, self.classes, totals)
+        weights = by_class[self.labels] * (1.0 if self.weights is None else self.weights)
+        self.present = np.flatnonzero(totals * by_class)
+        if not len(self.present):
+            raise ValueError("Every row has a weight of zero, so there is nothing to fit.")
+        if not weights.all():
+            explain_values(column_peaks(self.X), self.names)
+            self.rows = np.flatnonzero(weights)
+            weights = weights[self.rows]
+            self.labels = np.searchsorted(self.present, self.labels[self.rows])
+        self.weight_scale = float(weights.mean())
+        self.weights = weights / self.weight_scale
+        # Weights count as repeats, unless they are too small to be counts.
+        unit = min(totals[self.present].sum() / len(weights), 1.0)
+        self.units = unit * by_class[self.present] / self.weight_scale
+
+    @contextmanager
+    def source(self, intercept: bool) -> Iterator[Source]:
+        """The rows, for solvers to use inside this context, which explains their overflows."""
+        try:
+            with own_threads():
+                n_classes = len(self.present)
+                yield ArraySource(
+                    self.X, self.labels, self.weights, n_classes, intercept, self.rows
+                )
+        except FloatingPointError as error:
+            explain_values(column_peaks(self.X), self.names)
+            raise ValueError(f"The fit overflowed ({error}). Rescale X or the weights.") from None
+
+    def lone_class_model(self) -> tuple[Array, Array] | None:
+        """If the weights leave one class, warn and return a model that predicts it."""
+        if len(self.present) > 1:
+            return None
+        warnings.warn(
+            f"Only {listing('class', self.classes[self.present])} has any weight, so the model "
+            "always predicts it.",
+            stacklevel=3,
+        )
+        if len(self.classes) == 2:
+            return np.zeros((1, self.n_features)), np.array([ABSENT * (1 - 2 * self.present[0])])
+        return self._among_all_classes(np.zeros((1, self.n_features)), np.zeros(1))
+
+    def model(self, source: Source, params: Array) -> tuple[Array, Array]:
+        """``coef_`` and ``intercept_``, over all the classes."""
+        coef, intercept = source.unshift(params)
+        if not np.isfinite(intercept.sum() + coef.sum()):
+            raise FloatingPointError("the coefficients are not finite")
+        if len(self.present) == len(self.classes):
+            return coef, intercept
+        if len(coef) == 1:
+            coef, intercept = coef * [[-0.5], [0.5]], intercept * [-0.5, 0.5]
+        return self._among_all_classes(coef, intercept)
+
+    def _among_all_classes(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        all_coef = np.zeros((len(self.classes), self.n_features))
+        all_intercepts = np.full(len(self.classes), ABSENT)
+        all_coef[self.present], all_intercepts[self.present] = coef, intercept
+        return all_coef, all_intercepts
+
+    def name_columns(self, columns: Array) -> str:
+        return name_columns(columns, self.names)
+
+    def name_classes(self, codes: Array) -> str:
+        return listing("class", self.classes[self.present[codes]])
+
+
+def check_size(classes: Array, n_rows: int, n_features: int) -> None:
+    n_classes = len(classes)
+    if n_classes < 2:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()[0]!r}. A classifier needs at least 2 classes."
+        )
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes:,} classes; the limit is {MAX_CLASSES:,}. Is it an ID or a quantity?"
+        )
+    if (1 if n_classes == 2 else n_classes) * n_features > MAX_COEFFICIENTS:
+        raise ValueError(
+            f"{n_classes:,} classes on {n_features:,} features need more than the limit of "
+            f"{MAX_COEFFICIENTS:,} coefficients. Select features, or merge rare classes."
+        )
+    if n_rows > ID_ROWS and n_classes > n_rows / 2:
+        warnings.warn(
+            f"The number of unique classes is greater than 50% of the number of samples: "
+            f"{n_classes:,} in {n_rows:,} rows. Is y an ID, or a regression target?",
+            stacklevel=4,
+        )
