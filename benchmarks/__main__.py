@@ -20,6 +20,7 @@ def main() -> None:
     parser.add_argument("-k", default="", metavar="PATTERN", help="only workloads that match")
     parser.add_argument("--quick", action="store_true", help="only the small workloads")
     parser.add_argument("--tune", action="store_true", help="find and record the best peers")
+    parser.add_argument("--peer", action="append", help="with --tune: try only this peer")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
@@ -38,7 +39,7 @@ def main() -> None:
                 rows.append(JOBS[job][name]())
                 print(report.line(rows[-1]), file=sys.stderr, flush=True)
             elif job in PROBLEMS:
-                tune(PROBLEMS[job][name])
+                tune(PROBLEMS[job][name], options.peer)
         except (ImportError, FileNotFoundError, LookupError) as error:
             print(f"skipped {job} on {name}: {error}", flush=True)
     if rows:

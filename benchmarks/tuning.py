@@ -30,7 +30,8 @@ def _search(problem: Problem, peer: str, results: Connection) -> None:
     warnings.simplefilter("ignore")
     PEERS[peer](problem, 1.0)
     results.send(None)
-    with threadpool_limits(1):
+    # Two BLAS libraries spinning against each other can slow a small fit many times over.
+    with threadpool_limits(1 if problem.data.X.size < 10**7 else None):
         index = 0
         while (gap := problem.gap(PEERS[peer](problem, TOLERANCES[index]))) > GAP:
             results.send(None)
@@ -47,14 +48,14 @@ def _search(problem: Problem, peer: str, results: Connection) -> None:
         )
 
 
-def tune(problem: Problem) -> None:
+def tune(problem: Problem, only: list[str] | None = None) -> None:
     """Try every peer, each in a process of its own, and record the best."""
     started = time.perf_counter()
     problem.gap(problem.optimum)
     context = multiprocessing.get_context("fork")
     best: tuple[float, Any] = (PATIENCE, None)
     earlier = (recorded().get(problem.key) or {}).get("peer")
-    for peer in sorted(applicable(problem), key=lambda name: name != earlier):
+    for peer in sorted(only or applicable(problem), key=lambda name: name != earlier):
         receiver, sender = context.Pipe(duplex=False)
         child = context.Process(target=_search, args=(problem, peer, sender))
         child.start()

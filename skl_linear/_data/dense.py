@@ -9,6 +9,20 @@ from .block import Block, sum_arrays
 
 # Up to this many columns, products run faster along columns than along such short rows.
 NARROW = 32
+# BLAS multiplies in place up to this many multiplications, and beyond it copies both sides first.
+# With only a few scores that copy costs more than the product, so products go run by run.
+UNPACKED_PRODUCT = 900_000
+FEW_SCORES = 48
+SHORTEST_RUN = 16
+
+
+def _runs(X: Array, n_scores: int) -> Array | None:
+    """A view of nearly all of X, shape ``(runs, rows, d)``, or None if one product is better."""
+    if n_scores == 1 or n_scores > FEW_SCORES or 4 * n_scores * X.size <= UNPACKED_PRODUCT:
+        return None
+    count = n_scores * X.size // UNPACKED_PRODUCT + 1
+    length = len(X) // count
+    return X[: count * length].reshape(count, length, -1) if length >= SHORTEST_RUN else None
 
 
 class DenseBlock(Block):
@@ -18,10 +32,10 @@ class DenseBlock(Block):
         if shift is None and DenseBlock.is_ready(X):
             return np.asarray(X)
         by_columns = X.shape[1] <= NARROW or abs(X.strides[0]) < abs(X.strides[1])
-        values = np.array(X, np.float64, order="F" if by_columns else "C")
-        if shift is not None:
-            values -= shift
-        return values
+        order: Any = "F" if by_columns else "C"
+        if shift is None:
+            return np.array(X, np.float64, order=order)
+        return np.subtract(X, shift, dtype=np.float64, order=order)
 
     @staticmethod
     def is_ready(X: Array) -> bool:
@@ -29,10 +43,27 @@ class DenseBlock(Block):
 
     @staticmethod
     def times(X: Array, coef: Array) -> Array:
-        return coef @ X.T
+        runs = _runs(X, len(coef))
+        if runs is None:
+            return coef @ X.T
+        scores = np.empty((len(coef), len(X)))
+        done = len(runs) * runs.shape[1]
+        by_run = scores[:, :done].reshape(len(coef), len(runs), -1).swapaxes(0, 1)
+        if X.strides[0] > X.strides[1]:
+            by_run[...] = (runs @ np.ascontiguousarray(coef.T)).swapaxes(1, 2)
+        else:
+            np.matmul(coef, runs.swapaxes(1, 2), out=by_run)
+        scores[:, done:] = coef @ X[done:].T
+        return scores
 
     def _pull(self, residuals: Array) -> Array:
-        return residuals @ self.X
+        runs = _runs(self.X, len(residuals))
+        if runs is None:
+            # Unlike @, dot always releases the GIL, but it copies an X that has gaps.
+            return np.dot(residuals, self.X) if self.X.flags.forc else residuals @ self.X
+        done = len(runs) * runs.shape[1]
+        by_run = residuals[:, :done].reshape(len(residuals), len(runs), -1).swapaxes(0, 1)
+        return np.add.reduce(by_run @ runs) + residuals[:, done:] @ self.X[done:]
 
     def _squares(self, weights: Array) -> Array:
         step = max(2**16 // self.n_features, 4 * len(weights))
@@ -43,6 +74,9 @@ class DenseBlock(Block):
         return self.X
 
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
+        if self.width <= NARROW and dtype is np.float64:
+            # So narrow, a general product beats the symmetric one.
+            return self.pull(self.design(1.0 if weights is None else weights))
         if weights is None and not self.intercept and dtype is np.float64:
             return self.X.T @ self.X
         return super().gram(weights, dtype)

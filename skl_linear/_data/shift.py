@@ -22,7 +22,7 @@ def choose_shift(X: Matrix, rows: Array | None = None) -> Array | None:
     sample = X[every if rows is None else rows[every]]
     if isinstance(X, np.ndarray):
         sample = np.asarray(sample, np.float64)
-        return _medians(sample) if _is_far(sample).any() else None
+        return _medians(sample) if _has_far_column(X, sample, rows is None) else None
     full = np.flatnonzero(np.bincount(sample.indices) >= sample.shape[0])
     if not len(full):
         return None
@@ -30,6 +30,20 @@ def choose_shift(X: Matrix, rows: Array | None = None) -> Array | None:
     shift = np.zeros(X.shape[1])
     shift[full] = np.where(_is_far(sample), _medians(sample), 0.0)
     return shift if shift.any() else None
+
+
+def _has_far_column(X: Array, sample: Array, uses_all_rows: bool) -> bool:
+    far = _is_far(sample).nonzero()[0]
+    if not len(far):
+        return False
+    if len(sample) < SAMPLE_ROWS[1] or not uses_all_rows or np.ptp(sample[:, far], axis=0).any():
+        return True
+    # Shifting so many rows is costly, and a standardised rare category only looks constant.
+    step = 2**16
+    for start in range(0, len(X), step):
+        departures = np.abs(X[start : start + step, far] - sample[0, far]).max(axis=0)
+        far = far[np.abs(sample[0, far]) > FAR * departures]
+    return bool(len(far))
 
 
 def _is_far(sample: Array) -> Array:

@@ -13,10 +13,10 @@ from . import costs, threads
 from .block import Block
 from .dense import NARROW, DenseBlock
 from .shift import choose_shift
-from .sparse import SparseBlock
+from .sparse import SparseBlock, compress
 
 # A dense block of this many values is still in cache when the gradient reads it a second time.
-BLOCK_VALUES = 2**18
+BLOCK_VALUES = 2**19
 # Work that returns a matrix a block wants few, large blocks; this bounds their converted copies.
 LARGE_BLOCK_VALUES = 2**22
 # Sparse blocks are larger, since each returns a dense gradient.
@@ -24,7 +24,10 @@ SPARSE_BLOCK_ENTRIES = 2**19
 # A dense X of up to this many values is converted once; a larger one block by block in each pass.
 CONVERT_ONCE_VALUES = 2**22
 # Work that costs less than this (see `costs`) is not worth waking a second thread for.
-THREAD_COST = 250_000.0
+THREAD_COST = 500_000.0
+# Narrower data take too few passes to repay a conversion to CSR, which is also kept to 200 MB.
+COMPRESS_FROM_WIDTH = 400
+MAX_COMPRESSED_ENTRIES = 2**24
 
 
 class Source(ABC):
@@ -74,6 +77,10 @@ class Source(ABC):
         if self.is_sparse:
             return min(cost, costs.sparse_gram(self.n_entries / self.n_rows))
         return cost
+
+    def for_many_passes(self) -> "Source":
+        """The same rows, in whatever form is quickest to read dozens of times."""
+        return self
 
     def unshift(self, params: Array) -> tuple[Array, Array]:
         """Split parameters into coefficients and intercepts for the user's own columns."""
@@ -154,6 +161,29 @@ class ArraySource(Source):
         """A source over rows that are already shifted."""
         return cls(block.X, block.labels, block.weights, n_classes, block.intercept, shift=None)
 
+    def for_many_passes(self) -> "ArraySource":
+        """The same rows as CSR, if they are dense but so nearly all zero that it pays."""
+        if self.is_sparse or self.width < COMPRESS_FROM_WIDTH:
+            return self
+        density = np.count_nonzero(self._block(self.n_rows // 2, self.n_rows).X) / self.n_features
+        if not self._pays_to_compress(density / 4):
+            return self
+        entries = self.sum(lambda block: np.count_nonzero(block.X[::16]))
+        if not self._pays_to_compress(16 * entries / self.n_entries):
+            return self
+        X = sparse.vstack(self.sum(lambda block: [compress(block.X)]))
+        source = ArraySource(
+            X, self.labels, self.weights, self.n_classes, self.intercept, None, None
+        )
+        source.shift = self.shift
+        return source
+
+    def _pays_to_compress(self, density: float) -> bool:
+        if density * self.n_entries > MAX_COMPRESSED_ENTRIES:
+            return False
+        as_sparse = costs.products(density, self.n_scores, is_sparse=True)
+        return 1.5 * as_sparse < costs.products(1.0, self.n_scores, is_sparse=False)
+
     def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
         if not self._has_views:
             count = self._count_blocks(large)
@@ -173,7 +203,7 @@ class ArraySource(Source):
             values = max(BLOCK_VALUES, 16 * self.n_scores * self.width)
             count = (self.n_entries + score_values) / values
         cost = self.pass_cost
-        if large and self.width**2 * self.n_scores > BLOCK_VALUES / 16:
+        if large and self.width**2 * self.n_scores > BLOCK_VALUES / 32:
             count = (self.n_entries * (not self.is_sparse) + score_values) / LARGE_BLOCK_VALUES
             cost += self.n_rows * self.gram_row_cost
         if count <= 1 and cost < THREAD_COST:

@@ -18,6 +18,16 @@ def _view(kind: type, data: Array, indices: Array, indptr: Array, shape: tuple[i
     return view
 
 
+def compress(X: Array) -> Matrix:
+    """A dense block as CSR; several times quicker than SciPy's own conversion."""
+    X = np.ascontiguousarray(X)
+    positions = np.flatnonzero(X != 0)
+    starts = np.arange(len(X) + 1) * X.shape[1]
+    indptr = np.searchsorted(positions, starts).astype(np.int32)
+    indices = (positions - np.repeat(starts[:-1], np.diff(indptr))).astype(np.int32)
+    return _view(sparse.csr_array, X.take(positions), indices, indptr, X.shape)
+
+
 class SparseBlock(Block):
     @staticmethod
     def prepare(X: Matrix, shift: Array | None) -> Matrix:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -137,8 +138,8 @@ def tree_sum(term: Callable[[int], Any], count: int) -> Any:
         return add(subtotal(get, start, middle), subtotal(get, middle, stop))
 
     edges = [0, count]
-    while len(edges) <= min(TASKS_PER_THREAD * n_threads() - 1, count // 2):
-        middles = [(start + stop) // 2 for start, stop in zip(edges, edges[1:], strict=False)]
+    while 2 * (len(edges) - 1) <= min(TASKS_PER_THREAD * n_threads(), count):
+        middles = [(start + stop) // 2 for start, stop in pairwise(edges)]
         edges = sorted(edges + middles)
     parts = run(lambda index: subtotal(term, edges[index], edges[index + 1]), len(edges) - 1)
     return subtotal(parts.__getitem__, 0, len(parts))

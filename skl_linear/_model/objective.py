@@ -31,6 +31,8 @@ class Movement(NamedTuple):
     """The most that a step changes any one row, and how far any row is from the boundary."""
 
     probability: float
+    #: The same, allowing for the curvature that each row may have lost since the refresh.
+    probability_if_stale: float
     score: float
     score_since_refresh: float
     depth: float
@@ -60,9 +62,10 @@ class Objective:
         def visit(block: Block) -> Largest:
             scores = block.scores(stacked).reshape(3, len(params), -1)
             depth, at_stake, changes = sensitivity(scores[0], scores[1:])
-            probability = (at_stake * changes[0]).max()
+            at_stake *= changes[0]
+            if_stale = at_stake * np.exp(np.minimum(changes[1] / 2, DEEP))
             changes /= depth + DEEP
             scaled = DEEP * changes.reshape(2, -1).max(axis=1)
-            return Largest((probability, scaled[0], scaled[1], depth.max()))
+            return Largest((at_stake.max(), if_stale.max(), scaled[0], scaled[1], depth.max()))
 
         return Movement(*self.source.sum(visit).value)

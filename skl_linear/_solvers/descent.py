@@ -16,11 +16,22 @@ from .._typing import Array
 from .line_search import search
 from .memory import Memory
 from .preconditioners.base import Preconditioner, Recipe
-from .preconditioners.schedule import Schedule
+from .preconditioners.schedule import Schedule, is_small
 from .stopping import Aim, Stopping, Verdict
 
-# The curvature is taken to have changed once the objective has fallen by this share.
-CHANGED = 2e-3
+# The curvature has changed once the objective has fallen by this share; a diagonal is too crude to
+# gain from any but a large change.
+CHANGED = 0.02
+CHANGED_DIAGONAL = 0.5
+# Far from the optimum the curvature falls along the step, so Newton's step is too short. It is
+# stretched by this many times its predicted relative gain, up to double.
+STRETCH = 4.0
+STRETCH_FROM = 0.01
+# Rows far on the wrong side pull hard yet have no curvature, which sends a small group's step far
+# past its optimum. While a gap of this many rows a column could hide that, their residuals count
+# as no more than this in the curvature.
+FAR_GAP = 1.0
+FAR_RESIDUAL = 0.7
 
 
 class Status(Enum):
@@ -65,7 +76,7 @@ class Descent:
         stopping = Stopping(objective, tol, aim)
         may_diverge = aim is not Aim.EXACT and not penalty.ridge.any()
         self.memory.clear()
-        point = objective.evaluate(start, self._collector())
+        point = objective.evaluate(start, self._collector(math.inf))
         self._rebuild(point, penalty)
         for _ in range(self.max_iter):
             self.n_iter += 1
@@ -81,7 +92,9 @@ class Descent:
             if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
                 return Result(point.params + step, Status[verdict.name], point, stopping.depth)
             refresh = self._is_refresh_due(point, gap, stopping) or verdict is Verdict.REFRESH
-            reached = search(objective, point, step, self._collector() if refresh else None)
+            if stopping.polish and not self.memory.order and gap > STRETCH_FROM * point.value:
+                step *= 1 + min(STRETCH * gap / point.value, 1.0)
+            reached = search(objective, point, step, self._collector(gap) if refresh else None)
             if reached is None:
                 break
             self.memory.add(reached.params - point.params, reached.gradient - point.gradient)
@@ -110,14 +123,22 @@ class Descent:
 
     def _is_refresh_due(self, point: Point, gap: float, stopping: Stopping) -> bool:
         self.schedule.count_iteration()
-        fallen = self._built_at.value - point.value + gap
-        changed = self.preconditioner.is_exact or fallen > CHANGED * point.value
-        return self.schedule.is_due(stopping.iterations_left(point), changed)
+        changed = self.preconditioner.is_exact or self._has_changed(point, gap)
+        return self.schedule.is_due(stopping.iterations_left(point), changed, point.loss)
 
-    def _collector(self) -> Collector:
-        return self.schedule.recipe.collector(self._previous)
+    def _has_changed(self, point: Point, gap: float = 0.0) -> bool:
+        share = CHANGED if self.preconditioner.sees_correlation else CHANGED_DIAGONAL
+        return self._built_at.value - point.value + gap > share * point.value
+
+    def _collector(self, gap: float) -> Collector:
+        collect = self.schedule.recipe.collector(self._previous)
+        if gap < FAR_GAP * self.source.width or is_small(self.source):
+            return collect
+        return lambda block, residuals: collect(block, residuals.clip(-FAR_RESIDUAL, FAR_RESIDUAL))
 
     def _rebuild(self, point: Point, penalty: Penalty) -> None:
+        if self.memory.order and self.preconditioner.is_whole and self._has_changed(point):
+            self.memory.clear()
         self.preconditioner = self.schedule.recipe.build(point.collected, penalty.ridge)
         self._previous, self._built_at = self.preconditioner, point
         self.schedule.count_build()

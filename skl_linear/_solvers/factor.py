@@ -55,7 +55,9 @@ class Factor:
 
     def forward(self, rows: Array) -> Array:
         """Whiten rows, shape ``(k, d)``, to shape ``(k, rank)``."""
-        return self._divide(rows[:, self.kept] / self.scale[self.kept], transpose=1)
+        scaled = rows.T[self.kept]
+        scaled /= self.scale[self.kept, np.newaxis]
+        return self._divide(scaled.T, transpose=1)
 
     def backward(self, whitened: Array) -> Array:
         return self._divide(whitened, transpose=0)

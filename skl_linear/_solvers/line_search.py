@@ -9,6 +9,8 @@ from .._typing import Array
 SUFFICIENT = 1e-4
 # Objective values that agree to this relative precision are told apart by their slopes instead.
 ROUNDING = 1e-11
+# A shortened step goes at least this share of the way to where the loss seems to bend.
+BEND_SHARE = 0.5
 MAX_TRIALS = 40
 
 
@@ -31,10 +33,10 @@ def search(
 def _shrink(slope: float, rise: float, end_slope: float) -> float:
     """Where the minimum is likely to be, as a share of a step that went too far.
 
-    The secant is right for a parabola. The meeting point of the two tangents is right for a sharp
-    bend, which is what the loss looks like from far away.
+    The secant is right for a parabola, but far too short for a sharp bend, which is what the loss
+    looks like from a distance. The bend is where the two tangents meet.
     """
     if not (np.isfinite(rise) and end_slope > 0):
         return 0.1
-    share = min(-slope, end_slope - rise) / (end_slope - slope)
-    return min(max(share, 1e-6), 0.5)
+    secant, bend = -slope / (end_slope - slope), (end_slope - rise) / (end_slope - slope)
+    return min(max(min(secant, bend), BEND_SHARE * bend, 1e-6), 0.5)

@@ -89,13 +89,14 @@ class Stopping:
 
         moved = self.objective.movement(point.params, step, point.params - built_at)
         self.depth = moved.depth
-        if moved.score_since_refresh > STALE_SCORE:
+        allowed = math.sqrt(self.tol) / (SAFETY * steps_to_come)
+        if moved.score_since_refresh > STALE_SCORE and (
+            self.aim is Aim.EXACT_IF_FINITE or moved.probability_if_stale > 10 * allowed
+        ):
             return Verdict.REFRESH
         if drifted and moved.score > SETTLED_SCORE:
             return Verdict.DRIFTING
-        excess = steps_to_come * max(
-            SAFETY * moved.probability / math.sqrt(self.tol), moved.score / SETTLED_SCORE
-        )
+        excess = max(moved.probability / allowed, moved.score / SETTLED_SCORE)
         if excess <= 1:
             return Verdict.CONVERGED if gap <= self.target(point) else Verdict.GO_ON
         self.check_below = gap * steps_to_come / (SAFETY * excess**2)

@@ -5,14 +5,9 @@ unpenalised fit, does not depend on units. Ranges leave 0/1 columns as they are 
 standard deviations, do not favour rare ones.
 """
 
-from functools import cached_property
-
 import numpy as np
 
-from ..._data.block import Block
-from ..._data.source import Source
-from ..._data.threads import Largest
-from ..._model.moments import Centred, Moments
+from ..._model.columns import Columns
 from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent, Result, Status
@@ -33,34 +28,12 @@ WEAK_PENALTY = 0.1
 ROUGH_TOL = 1e-4
 
 
-class Ladder:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-
-    @cached_property
-    def centred(self) -> Centred:
-        return Centred(Moments.of(self.source, diagonal=True), self.source.intercept)
-
-    @cached_property
-    def extremes(self) -> tuple[Array, Array]:
-        def visit(block: Block) -> Largest:
-            low, high = block.extremes()
-            return Largest(np.array([-low, high]))
-
-        below, high = self.source.sum(visit).value
-        return -below, high
-
-    @cached_property
-    def factors(self) -> Array:
-        low, high = self.extremes
-        ranges = high - low if self.source.intercept else np.maximum(high, -low)
-        return np.where(ranges > 0, np.square(ranges), 1.0)
-
+class Ladder(Columns):
     def strength(self, rung: int) -> float:
-        return FIRST_RUNG * float(np.sum(self.centred.squares / self.factors)) / 10.0**rung
+        return FIRST_RUNG * float(self.masses.sum()) / 10.0**rung
 
     def penalty(self, rung: int) -> Penalty:
-        return Penalty.of(self.strength(rung) * self.factors, self.source.intercept)
+        return Penalty.of(self.strength(rung) * self.squared_ranges, self.source.intercept)
 
     def descend(self, max_iter: int, tol: float, complete: bool, blame: Array | None) -> Solution:
         """Go down until the model is good enough or, unless ``complete``, stops improving."""
@@ -82,8 +55,8 @@ class Ladder:
         complete = complete or result.point.all_right
         if blame is None or complete:
             growth = result.params if complete else result.params - before
-            blame = np.square(growth[:, : source.n_features]) * self.factors
-        separation = Separation(complete, self.strength(rung), self.factors, blame)
+            blame = np.square(growth[:, : source.n_features]) * self.squared_ranges
+        separation = Separation(complete, self.strength(rung), self.squared_ranges, blame)
         return Solution(
             result.params, result.status is Status.CONVERGED, descent.n_iter, separation
         )

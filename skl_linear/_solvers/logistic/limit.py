@@ -55,7 +55,7 @@ def solve_at_limit(
     collinear = free_directions(source, limit, np.inf)
     if len(free) <= len(collinear):
         return None
-    units = np.tile(np.sqrt(np.append(ladder.factors, 1.0)[: source.width]), len(limit))
+    units = np.tile(np.sqrt(np.append(ladder.squared_ranges, 1.0)[: source.width]), len(limit))
     basis = linalg.orth((free * units).T, rcond=0).T / units
     descent = Descent(source, max_iter, recipes=[_WithinRecipe(basis)])
 
@@ -70,7 +70,7 @@ def solve_at_limit(
         rung += max(int(math.log10(distance / NEAR_LIMIT) + 0.7), 1)
 
     blame = _coverage(free, ladder) - _coverage(collinear, ladder)
-    separation = Separation(False, ladder.strength(rung), ladder.factors, blame)
+    separation = Separation(False, ladder.strength(rung), ladder.squared_ranges, blame)
     return Solution(params, result.status is Status.CONVERGED, descent.n_iter, separation)
 
 
@@ -96,7 +96,9 @@ def _coverage(directions: Array, ladder: Ladder) -> Array:
     shape = source.n_scores, source.n_features
     if not len(directions):
         return np.zeros(shape)
-    coef = directions.reshape(-1, shape[0], source.width)[..., : shape[1]] * np.sqrt(ladder.factors)
+    coef = directions.reshape(-1, shape[0], source.width)[..., : shape[1]] * np.sqrt(
+        ladder.squared_ranges
+    )
     coef = coef.reshape(len(coef), -1)
     coef /= np.maximum(np.abs(coef).max(axis=1, keepdims=True), 1e-300)
     return np.square(linalg.orth(coef.T, rcond=1e-9)).sum(axis=1).reshape(shape)

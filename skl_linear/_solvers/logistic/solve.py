@@ -31,6 +31,7 @@ FACTORED_COLUMNS = 5_000
 def solve_logistic(
     source: Source, penalty: Penalty, start: Array | None, tol: float, max_iter: int
 ) -> Solution:
+    source = source.for_many_passes()
     unpenalised = not penalty.ridge.any()
     ladder = Ladder(source)
     if unpenalised and not has_few_parameters(source):

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._data import costs
 from ..._data.source import Source
+from ..._model.columns import Columns
 from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent, Status
@@ -19,6 +20,8 @@ ROWS_PER_PARAMETER = 15
 ROWS_PER_CLASS = 100
 # Where a pass is this cheap, the interpreter's time is most of it, and fewer rows save nothing.
 LEAST_PASS_COST = 5 * costs.ITERATION
+# A column that fewer sampled rows than this inform is rare.
+RARE_ROWS = 8
 MAX_ITER = 30
 
 
@@ -39,6 +42,7 @@ def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner 
     ):
         return null_model(source), None
     sample = source.subsample(np.clip(ROWS_PER_CLASS / source.class_counts, rate, 1.0))
+    penalty = _steadied(penalty, sample, 1 / rate)
     start, previous = cold_start(sample, penalty)
     descent = Descent(sample, MAX_ITER, previous)
     # The sample's optimum misses the whole's by about this much anyway.
@@ -47,3 +51,11 @@ def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner 
     if result.status is not Status.CONVERGED:
         return null_model(source), descent.preconditioner
     return result.params, descent.preconditioner
+
+
+def _steadied(penalty: Penalty, sample: Source, row_weight: float) -> Penalty:
+    """Hold rare columns near zero: a few rows would send them far off, and the way back is slow."""
+    columns = Columns(sample)
+    is_rare = columns.masses < RARE_ROWS * row_weight
+    extra = Penalty.of(is_rare * row_weight * columns.squared_ranges, sample.intercept)
+    return Penalty(np.maximum(penalty.ridge, extra.ridge))

@@ -21,6 +21,8 @@ class Preconditioner(ABC):
     diagonal: Array
     #: Whether a step with it is Newton's step.
     is_exact = False
+    #: Whether it stands for the whole Hessian, so that a refresh outdates any correction to it.
+    is_whole = False
     #: Whether it knows how the columns are correlated.
     sees_correlation = True
     #: Whether it was built in float32.
@@ -51,6 +53,10 @@ class Recipe(ABC):
     cost: float
     #: The cost of one `Preconditioner.solve`.
     solve_cost: float
+
+    def cost_at(self, loss: float) -> float:
+        """The cost of a build where the total loss is as given."""
+        return self.cost
 
     @abstractmethod
     def collector(self, previous: Preconditioner | None) -> Collector:

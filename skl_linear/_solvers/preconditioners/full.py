@@ -11,10 +11,12 @@ from ..._model.objective import Collector
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
-from .sampling import Sampler, draw, precision, sample_size
+from .sampling import Sampler, build_cost, draw, precision, sample_size
 
 
 class Full(Preconditioner):
+    is_whole = True
+
     def __init__(self, hessian: Array, ridge: Array, from_all_rows: bool) -> None:
         n_classes = len(hessian) // len(ridge)
         ridges = np.empty((n_classes, len(ridge)))
@@ -48,11 +50,16 @@ class FullRecipe(Recipe):
         self.order = source.n_scores * source.width
         row_cost = costs.dense_gram(self.order)
         self.size = np.inf if exact else sample_size(source, self.order, row_cost)
-        self.cost = min(self.size, source.n_rows) * row_cost + costs.cholesky(self.order)
-        self.cost += source.pass_cost * (self.size < np.inf)
+        self.cost = self.cost_at(np.inf)
         self.solve_cost = costs.triangular_solves(self.order)
         if self.order**2 > MAX_VALUES:
             self.cost = np.inf
+
+    def cost_at(self, loss: float) -> float:
+        cost = build_cost(
+            self.source, self.order, costs.dense_gram(self.order), self.size, 2 * loss
+        )
+        return cost + self.source.pass_cost * (self.size < np.inf)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         dtype = np.float64 if self.exact else precision(previous, self.order)

@@ -21,6 +21,7 @@ LEAST_RIDGE = 1e-9
 class Kernel(Preconditioner):
     def __init__(self, rows: Block, kernel: Array, inverse_ridge: Array, weights: Array) -> None:
         self.rows, self.inverse_ridge = rows, inverse_ridge
+        self.is_whole = len(weights) == 1
         self.roots = np.sqrt(weights)
         self.factors = [DampedCholesky(kernel * root * root[:, None], 1.0) for root in self.roots]
         self.diagonal = np.broadcast_to(1 / inverse_ridge, (len(weights), rows.width))

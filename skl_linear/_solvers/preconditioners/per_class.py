@@ -10,7 +10,7 @@ from ..._model.objective import Collector
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
-from .sampling import Sampler, draw, precision, sample_size
+from .sampling import Sampler, build_cost, draw, precision, sample_size
 
 
 class PerClass(Preconditioner):
@@ -18,7 +18,8 @@ class PerClass(Preconditioner):
         self.factors = [DampedCholesky(gram, ridge) for gram in grams]
         self.diagonal = np.array([factor.diagonal for factor in self.factors])
         self.is_single = grams.dtype == np.float32
-        self.is_exact = from_all_rows and len(grams) == 1 and not self.is_single
+        self.is_whole = len(grams) == 1
+        self.is_exact = from_all_rows and self.is_whole and not self.is_single
 
     def solve(self, gradient: Array) -> Array:
         pairs = zip(self.factors, gradient, strict=True)
@@ -36,13 +37,16 @@ class PerClassRecipe(Recipe):
         self.source, self.exact = source, exact
         width, n_scores = source.width, source.n_scores
         self.size = np.inf if exact else sample_size(source, width, n_scores * source.gram_row_cost)
-        # Each class's curvature lies in a fraction of the rows, and only those are drawn.
-        n_rows = source.n_rows if self.size == np.inf else min(self.size, source.n_rows / 2)
-        self.cost = n_scores * (n_rows * source.gram_row_cost + costs.cholesky(width))
-        self.cost += source.pass_cost * (self.size < np.inf)
+        self.cost = self.cost_at(np.inf)
         self.solve_cost = n_scores * costs.triangular_solves(width)
         if n_scores * width**2 > MAX_VALUES:
             self.cost = np.inf
+
+    def cost_at(self, loss: float) -> float:
+        source, count = self.source, self.source.n_scores
+        share = loss * min(2 / count, 1)
+        one = build_cost(source, source.width, source.gram_row_cost, self.size, share)
+        return count * one + source.pass_cost * (self.size < np.inf)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         width = self.source.width

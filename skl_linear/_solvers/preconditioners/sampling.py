@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
 from ..._typing import Array
@@ -15,6 +16,8 @@ from .base import Preconditioner
 
 # With this many rows a parameter, each iteration shrinks the gap about tenfold.
 ROWS_PER_PARAMETER = 12
+# Rows with next to no loss have next to no curvature, so at most about this many are drawn.
+ROWS_PER_LOSS = 10
 # Leverages need only be right to a small factor.
 N_PROBES = 3
 # Drawing a sample costs about a pass, so a Hessian cheaper than this many is built from all rows.
@@ -30,7 +33,15 @@ def sample_size(source: Source, n_parameters: int, row_cost: float) -> float:
     """How many rows to draw for a matrix of that order; inf means all of them, undrawn."""
     if source.n_rows * row_cost < SAMPLE_FROM_PASSES * source.pass_cost:
         return np.inf
-    return max(ROWS_PER_PARAMETER * n_parameters, source.pass_cost / row_cost)
+    return max(ROWS_PER_PARAMETER * n_parameters, source.pass_cost / row_cost / 2)
+
+
+def build_cost(source: Source, order: int, row_cost: float, size: float, loss: float) -> float:
+    """The cost of one matrix of that order, given the total loss of the classes it serves."""
+    if size == np.inf:
+        return source.n_rows * row_cost + costs.cholesky(order)
+    n_rows = min(size, source.n_rows, ROWS_PER_LOSS * loss)
+    return (n_rows * row_cost + costs.cholesky(order)) * (0.6 if order >= SINGLE_FROM_WIDTH else 1)
 
 
 def precision(previous: Preconditioner | None, width: int) -> Any:

@@ -19,8 +19,8 @@ from .per_class import PerClassRecipe
 SMALL_PARAMETERS = 200
 SMALL_ROWS = 10_000
 # The first preconditioner may cost this many iterations: hardly any fit ends sooner.
-FIRST_BUDGET = 6.0
-# A refresh is bought when the iterations since the last have cost this share of it.
+FIRST_BUDGET = 10.0
+# A build is bought when the iterations before it have cost this share of it.
 REFRESH_SHARE = 0.6
 # The iterations that remain even after a refresh, and that pay for the solves of a stronger one.
 ITERATIONS_AFTER_REFRESH = 2.0
@@ -52,7 +52,7 @@ class Schedule:
         self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
         self.level = 0
         self.spent = self.spent_since_build = 0.0
-        self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0)
+        self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0, np.inf)
 
     @property
     def recipe(self) -> Recipe:
@@ -63,21 +63,23 @@ class Schedule:
         self.spent_since_build += self.pass_cost + self.recipe.solve_cost
 
     def count_build(self) -> None:
-        self.spent += self.recipe.cost
         self.spent_since_build = 0.0
 
-    def is_due(self, iterations_left: float, curvature_changed: bool) -> bool:
+    def is_due(self, iterations_left: float, curvature_changed: bool, loss: float) -> bool:
         """Whether to build at the next point; `recipe` then says what."""
         iteration_cost = self.pass_cost + self.recipe.solve_cost
         to_save = (iterations_left - ITERATIONS_AFTER_REFRESH) * iteration_cost
-        if self._upgrade(min(self.spent, to_save), ITERATIONS_AFTER_UPGRADE):
+        if self._upgrade(min(self.spent / REFRESH_SHARE, to_save), ITERATIONS_AFTER_UPGRADE, loss):
             return True
         budget = min(self.spent_since_build / REFRESH_SHARE, to_save)
-        return curvature_changed and self.recipe.cost <= budget
+        return curvature_changed and self.recipe.cost_at(loss) <= budget
 
-    def _upgrade(self, budget: float, n_solves: float) -> bool:
+    def _upgrade(self, budget: float, n_solves: float, loss: float) -> bool:
         for level in range(len(self.recipes) - 1, self.level, -1):
-            if self.recipes[level].cost + n_solves * self.recipes[level].solve_cost <= budget:
+            if (
+                self.recipes[level].cost_at(loss) + n_solves * self.recipes[level].solve_cost
+                <= budget
+            ):
                 self.level = level
                 return True
         return False
