@@ -1,6 +1,6 @@
 """A logistic problem, and how far a fitted model is from its optimum."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ class Problem:
     workload: str
     C: float = 1.0
     l1_ratio: float = 0.0
+    given: Data | None = None
 
     @property
     def key(self) -> str:
@@ -29,7 +30,13 @@ class Problem:
 
     @property
     def data(self) -> Data:
-        return load(self.workload)
+        return self.given or load(self.workload)
+
+    def sample(self) -> "Problem":
+        """The same kind of problem, on so little data that it takes no time."""
+        X, y, _ = self.data
+        X = X[:100, :2] if sparse.issparse(X) else np.array(np.asarray(X)[:100, :2], order="K")
+        return replace(self, given=Data(X, np.arange(100) % min(y.max() + 1, 3)))
 
     def ours(self, **options: Any) -> CEELogisticClassifier:
         return CEELogisticClassifier(self.C, **options).fit(*self.data)

@@ -1,13 +1,17 @@
 """Finding each problem's best peer: its solver, its loosest tolerance and its thread count."""
 
 import json
+import math
 import multiprocessing
-import time
-import warnings
+import signal
+import sys
+from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .measure import best_time
@@ -15,64 +19,71 @@ from .peers import PEERS, applicable
 from .problem import GAP, Problem
 
 RECORD = Path(__file__).with_name("best_peers.json")
-TOLERANCES = [mantissa * 10.0**-power for power in range(0, 13) for mantissa in (1, 0.3)]
-# The seconds that one fit may take before any peer has succeeded, and that a first call may add.
+TOLERANCES = [float(f"{mantissa}e{-power}") for power in range(-2, 13) for mantissa in (1, 0.3)]
+# The seconds that one fit may take before any peer has succeeded.
 PATIENCE = 100.0
-WARM_UP = {"skglm": 60.0}
+# A peer is dropped once a fit takes this many times the best so far: more threads cannot save it.
+HOPELESS = 2.0
 
 
 def recorded() -> dict[str, Any]:
     return json.loads(RECORD.read_text()) if RECORD.exists() else {}
 
 
-def _search(problem: Problem, peer: str, results: Connection) -> None:
-    """Report each try, so that the parent can give up on a slow one."""
-    warnings.simplefilter("ignore")
-    PEERS[peer](problem, 1.0)
-    results.send(None)
+def _search(problem: Problem, peer: str, limit: float, results: Connection) -> None:
+    """Send back the peer's best time and settings. An alarm ends this process if a fit is slow."""
+
+    def gap_at(index: int, seconds: float = limit) -> float:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            model = PEERS[peer](problem, TOLERANCES[index])
+        except np.linalg.LinAlgError:
+            sys.exit()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        return problem.gap(model)
+
     # Two BLAS libraries spinning against each other can slow a small fit many times over.
-    with threadpool_limits(1 if problem.data.X.size < 10**7 else None):
-        index = 0
-        while (gap := problem.gap(PEERS[peer](problem, TOLERANCES[index]))) > GAP:
-            results.send(None)
-            # A gap falls like the square of the tolerance, so a far one skips a step.
-            index += 2 if gap > 1e4 * GAP and index > 3 else 1
+    is_large = problem.data.X.size >= 10**7
+    with threadpool_limits(None if is_large else 1):
+        failed, index, gap = -1, 0, gap_at(0, limit + 1.0)
+        while gap > GAP:
+            # A gap falls like the square of the tolerance, so a large one can skip ahead.
+            failed, index = index, index + max(int(math.log10(gap / GAP)) - 1, 1)
             if index >= len(TOLERANCES):
                 return
-    for threads in (1, None):
-        results.send(None)
+            gap = gap_at(index, limit if gap < 100 * GAP else 2 * limit)
+        while index - 1 > failed and gap_at(index - 1) <= GAP:
+            index -= 1
+    for threads in (None, 1):
         with threadpool_limits(threads):
-            seconds = best_time(lambda: PEERS[peer](problem, TOLERANCES[index]), 0.3)
-        results.send(
-            (seconds, {"peer": peer, "tol": float(f"{TOLERANCES[index]:.1g}"), "threads": threads})
-        )
+            seconds = best_time(partial(PEERS[peer], problem, TOLERANCES[index]), 0.1)
+        results.send((seconds, {"peer": peer, "tol": TOLERANCES[index], "threads": threads}))
+        if is_large and seconds > 10:
+            return
 
 
 def tune(problem: Problem, only: list[str] | None = None) -> None:
-    """Try every peer, each in a process of its own, and record the best."""
-    started = time.perf_counter()
+    """Try each peer in a process of its own, and record the best."""
     problem.gap(problem.optimum)
     context = multiprocessing.get_context("fork")
     best: tuple[float, Any] = (PATIENCE, None)
-    earlier = (recorded().get(problem.key) or {}).get("peer")
-    for peer in sorted(only or applicable(problem), key=lambda name: name != earlier):
+    for peer in only or applicable(problem):
+        try:
+            # Import and compile once, here; so few rows may well be singular.
+            with threadpool_limits(1), suppress(np.linalg.LinAlgError):
+                PEERS[peer](problem.sample(), 1.0)
+        except ImportError as error:
+            print(f"skipped {peer}: {error}")
+            continue
         receiver, sender = context.Pipe(duplex=False)
-        child = context.Process(target=_search, args=(problem, peer, sender))
+        limit = min(HOPELESS * best[0] + 0.02, PATIENCE)
+        child = context.Process(target=_search, args=(problem, peer, limit, sender))
         child.start()
         sender.close()
-        allowance = WARM_UP.get(peer, 3.0)
-        while receiver.poll(min(2 * best[0], PATIENCE) + allowance):
-            allowance = 0.8
-            try:
-                best = min(best, receiver.recv() or best, key=lambda result: result[0])
-            except EOFError:
-                break
-        child.kill()
+        with suppress(EOFError):
+            while True:
+                best = min(best, receiver.recv(), key=lambda result: result[0])
         child.join()
-    RECORD.write_text(
-        json.dumps(recorded() | {problem.key: best[1]}, indent=1, sort_keys=True) + "\n"
-    )
-    print(
-        f"{problem.key}: {best[1]}, {1e3 * best[0]:.1f} ms ({time.perf_counter() - started:.0f} s)",
-        flush=True,
-    )
+    record = recorded() | {problem.key: best[1]}
+    RECORD.write_text(json.dumps(record, indent=1, sort_keys=True) + "\n")
+    print(f"{problem.key}: {best[1]}, {1e3 * best[0]:.1f} ms", flush=True)

@@ -89,7 +89,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         if model := data.lone_class_model():
             return self._set_fitted(data, model, temperature_=1.0)
 
-        with data.source(intercept) as source:
+        with data.source(intercept, alpha > 0) as source:
             solution = solve_least_squares(source, alpha / data.weight_scale, data.units)
             model = data.model(source, solution.params)
 

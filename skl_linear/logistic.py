@@ -120,7 +120,7 @@ class CEELogisticClassifier(LinearClassifier):
             return self._set_fitted(data, model, **state, n_iter_=np.array([1]))
 
         penalty = Penalty.of(factors / (C * data.weight_scale), intercept)
-        with data.source(intercept) as source:
+        with data.source(intercept, C < np.inf) as source:
             solution = solve_logistic(source, penalty, self._start(data, source), tol, max_iter)
             model = data.model(source, solution.params)
 

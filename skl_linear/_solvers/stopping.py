@@ -16,6 +16,9 @@ from .preconditioners.base import Preconditioner
 from .preconditioners.sampling import is_beyond_single
 from .preconditioners.schedule import is_small
 
+DEFAULT_TOL = 1e-6
+# Rounding may keep the gap from falling below this share of the objective.
+ROUNDING_GAP = 1e-15
 # The rate of convergence is measured over this many iterations.
 WINDOW = 8
 # The estimates below are good to about this factor.
@@ -48,7 +51,7 @@ class Stopping:
     """Holds the objective to ``tol``, relative, and each probability to ``sqrt(tol)``."""
 
     def __init__(self, objective: Objective, tol: float, aim: Aim) -> None:
-        self.objective, self.tol, self.aim = objective, tol, aim
+        self.objective, self.tol, self.aim = objective, max(tol, 1e-30), aim
         self.polish = aim is not Aim.ROUGH and is_small(objective.source)
         self.gaps: list[float] = []
         self.check_below = math.inf
@@ -78,18 +81,19 @@ class Stopping:
         # At a steady rate the steps to come form a geometric series.
         steps_to_come = 1.0 if is_newton else 1 / (1 - math.sqrt(self.rate()))
         drifted = gap < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE
-        if gap * steps_to_come > self.target(point) and not drifted:
+        stalled = self._has_stalled(point, 2 if preconditioner.is_exact else 2 * WINDOW)
+        if gap * steps_to_come > self.target(point) and not drifted and not stalled:
             return Verdict.GO_ON
         if self.aim is Aim.ROUGH:
             return Verdict.CONVERGED
-        if not preconditioner.sees_correlation and self._may_hide_more(point, gap):
+        if not (preconditioner.sees_correlation or stalled) and self._may_hide_more(point, gap):
             return Verdict.GO_ON
         if preconditioner.is_single and is_beyond_single(preconditioner):
             return Verdict.REFRESH
 
         moved = self.objective.movement(point.params, step, point.params - built_at)
         self.depth = moved.depth
-        allowed = math.sqrt(self.tol) / (SAFETY * steps_to_come)
+        allowed = math.sqrt(DEFAULT_TOL if stalled else self.tol) / (SAFETY * steps_to_come)
         if moved.score_since_refresh > STALE_SCORE and (
             self.aim is Aim.EXACT_IF_FINITE or moved.probability_if_stale > 10 * allowed
         ):
@@ -98,9 +102,15 @@ class Stopping:
             return Verdict.DRIFTING
         excess = max(moved.probability / allowed, moved.score / SETTLED_SCORE)
         if excess <= 1:
-            return Verdict.CONVERGED if gap <= self.target(point) else Verdict.GO_ON
+            return Verdict.CONVERGED if stalled or gap <= self.target(point) else Verdict.GO_ON
         self.check_below = gap * steps_to_come / (SAFETY * excess**2)
         return Verdict.GO_ON
+
+    def _has_stalled(self, point: Point, patience: int) -> bool:
+        """Whether the gap is down to rounding, and has stopped falling."""
+        if self.gaps[-1] > ROUNDING_GAP * point.value or len(self.gaps) <= patience:
+            return self.gaps[-1] == 0
+        return min(self.gaps[-patience:]) >= 0.5 * min(self.gaps[:-patience])
 
     def _may_hide_more(self, point: Point, gap: float) -> bool:
         """Correlated columns can hide a large gap from a diagonal preconditioner.

@@ -140,6 +140,18 @@ def column_peaks(X: Matrix) -> Array:
     return peaks
 
 
+def refuse_vanishing_columns(X: Matrix, names: Array | None) -> None:
+    """Raise for columns so small that their squares underflow; they would pass for zeros."""
+    sample = X[:: len(X) // 8 + 1] if isinstance(X, np.ndarray) else X.data
+    if sample.dtype.itemsize < 8 or not sample[np.abs(sample) < 1 / LARGEST_VALUE].any():
+        return
+    peaks = column_peaks(X)
+    vanishing = np.flatnonzero((peaks > 0) & (peaks < 1 / LARGEST_VALUE))
+    if len(vanishing):
+        where = name_columns(vanishing, names)
+        raise ValueError(f"All values are below {1 / LARGEST_VALUE:g}, in {where}. Rescale them.")
+
+
 def explain_values(peaks: Array, names: Array | None) -> None:
     """Raise if `column_peaks` shows values that no fit can use."""
     for bad, problem, remedy in (

@@ -10,7 +10,7 @@ import numpy as np
 from .._data.source import ArraySource, Source
 from .._data.threads import own_threads
 from .._typing import Array, Matrix
-from .features import check_features, column_peaks, explain_values
+from .features import check_features, column_peaks, explain_values, refuse_vanishing_columns
 from .labels import as_labels, encode_labels
 from .text import listing, name_columns
 from .weights import check_sample_weight, class_weights
@@ -68,8 +68,10 @@ class TrainingData:
         self.units = unit * by_class[self.present] / self.weight_scale
 
     @contextmanager
-    def source(self, intercept: bool) -> Iterator[Source]:
+    def source(self, intercept: bool, penalised: bool) -> Iterator[Source]:
         """The rows, for solvers to use inside this context, which explains their overflows."""
+        if not penalised:  # A penalty makes such a column's coefficient zero anyway.
+            refuse_vanishing_columns(self.X, self.names)
         try:
             with own_threads():
                 n_classes = len(self.present)

@@ -27,6 +27,9 @@ class Full(Preconditioner):
         columns = np.flatnonzero(ridge == 0)
         anchors = diagonal[:, columns].argmax(axis=0)
         ridges[anchors, columns] = diagonal[anchors, columns]
+        # In a penalised column the gradient has no such part, so there stiffening it is free.
+        by_column = np.einsum("kjlj->klj", hessian.reshape(*ridges.shape, *ridges.shape))
+        by_column += np.add.reduce(diagonal) * ((ridge > 0) / n_classes**2)
         self.factor = DampedCholesky(hessian, ridges.ravel())
         self.diagonal = self.factor.diagonal.reshape(ridges.shape)
         self.is_single = hessian.dtype == np.float32

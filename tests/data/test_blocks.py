@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from skl_linear._data.source import block_type
+from skl_linear._data.sparse import compress
+
+FORMS = [np.ascontiguousarray, np.asfortranarray, sparse.csr_array, compress]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("n_rows", "n_features"), [(7, 3), (9001, 20), (1201, 300)])
+@pytest.mark.parametrize("n_scores", [1, 5])
+@pytest.mark.parametrize("density", [0.02, 0.9])
+def test_products_match_plain_numpy(form, n_rows, n_features, n_scores, density):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, n_features)) * (rng.random((n_rows, n_features)) < density)
+    given = form(X)
+    block = block_type(given)(given, np.zeros(n_rows, int), None, True).take(slice(1, None))
+    X = X[1:]
+    design = np.column_stack((X, np.ones(len(X))))
+    params, weights = rng.random((n_scores, n_features + 1)), rng.random((n_scores, len(X)))
+    assert_allclose(block.scores(params), params @ design.T, atol=1e-9)
+    assert_allclose(block.pull(weights), weights @ design, atol=1e-9)
+    assert_allclose(block.gram(weights[0]), design.T * weights[0] @ design, atol=1e-9)
+    assert_allclose(block.gram_diagonal(weights), weights @ design**2, atol=1e-9)
+    assert_allclose(block.extremes(), (X.min(axis=0), X.max(axis=0)))
+    few = block.take(np.arange(5))
+    assert_allclose(few.kernel(params[0, 1:]), X[:5] * params[0, 1:] @ X[:5].T, atol=1e-9)
