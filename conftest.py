@@ -2,4 +2,6 @@ import os
 
 # scikit-learn skips one of its checks without this, and SciPy reads it on import.
 os.environ["SCIPY_ARRAY_API"] = "1"
+# Test workers already fill the cores. Tests of threading raise the limit themselves.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["MPLBACKEND"] = "Agg"

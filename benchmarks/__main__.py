@@ -1,4 +1,4 @@
-"""Time skl_linear beside its peers. A ratio is the peer's time over ours; * marks report-only data."""
+"""Time skl_linear beside its peers. A ratio is their time over ours; * marks report-only data."""
 
 import argparse
 import re

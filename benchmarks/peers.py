@@ -72,7 +72,9 @@ PEERS: dict[str, Callable[[Problem, float], Any]] = {
     "liblinear x10": partial(scikit_learn, solver="liblinear", intercept_scaling=10),
     "liblinear x100": partial(scikit_learn, solver="liblinear", intercept_scaling=100),
     "liblinear dual": partial(scikit_learn, solver="liblinear", dual=True),
-    "liblinear dual x10": partial(scikit_learn, solver="liblinear", dual=True, intercept_scaling=10),
+    "liblinear dual x10": partial(
+        scikit_learn, solver="liblinear", dual=True, intercept_scaling=10
+    ),
     "glum": glum,
     "skglm": skglm,
     "statsmodels": statsmodels,

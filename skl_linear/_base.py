@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._data.scoring import map_scores
 from ._typing import Array, Matrix
-from ._validation.features import check_features, column_peaks, explain_values
+from ._validation.features import check_features, column_peaks, explain_values, same_names
 from ._validation.training import TrainingData
 from .boundary import DecisionBoundary
 
@@ -134,10 +134,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_new_rows(self, X: Matrix) -> tuple[Matrix, Array | None]:
         values, names = check_features(X)
-        fitted = getattr(self, "feature_names_in_", None)
-        same = names is fitted or (
-            names is not None and fitted is not None and names.tolist() == fitted.tolist()
-        )
+        same = same_names(names, getattr(self, "feature_names_in_", None))
         if not same or values.shape[1] != self.n_features_in_:
             validate_data(self, X, reset=False, skip_check_array=True)
         return values, names

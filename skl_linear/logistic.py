@@ -12,6 +12,7 @@ from ._model.penalty import Penalty
 from ._solvers.logistic.solution import Separation
 from ._solvers.logistic.solve import solve_logistic
 from ._typing import Array, Matrix
+from ._validation.features import same_names
 from ._validation.parameters import check_count, check_flag, check_number
 from ._validation.training import TrainingData
 from .exceptions import SeparationWarning
@@ -145,7 +146,7 @@ class CEELogisticClassifier(LinearClassifier):
         if not (
             self.coef_.shape == (source.n_scores, source.n_features)
             and self.classes_.tolist() == data.classes[data.present].tolist()
-            and np.array_equal(names, data.names)
+            and same_names(names, data.names)
         ):
             return None
         return source.to_params(self.coef_, self.intercept_)

@@ -44,7 +44,7 @@ def test_balanced_classes_use_weighted_counts(n_classes):
 
 @pytest.mark.parametrize(
     ("n_rows", "n_features", "n_classes", "density"),
-    [(60_000, 12, 2, 1), (30_000, 8, 4, 1), (60, 400, 2, 1), (60, 150, 4, 1), (2500, 500, 2, 0.02)],
+    [(60_000, 12, 2, 1), (30_000, 8, 4, 1), (60, 400, 2, 1), (60, 100, 4, 1), (2500, 500, 2, 0.02)],
 )
 @both_formats
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

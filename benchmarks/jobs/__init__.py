@@ -3,6 +3,6 @@
 from collections.abc import Callable
 
 from ..measure import Row
-from . import fits
+from . import fits, scaling
 
-JOBS: dict[str, dict[str, Callable[[], Row]]] = {**fits.JOBS}
+JOBS: dict[str, dict[str, Callable[[], Row]]] = {**fits.JOBS, **scaling.JOBS}

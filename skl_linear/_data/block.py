@@ -131,8 +131,8 @@ class Block(ABC):
         return -self.wrong_way[np.newaxis] if n_classes == 2 else self.indicators(n_classes)
 
     def uniform(self, stream: int) -> Array:
-        """One number in [0, 1) a row, always the same for this block and ``stream``."""
-        return np.random.default_rng((self.seed, stream)).random(self.n_rows, np.float32)
+        """One number in (0, 1] a row, always the same for this block and ``stream``."""
+        return 1 - np.random.default_rng((self.seed, stream)).random(self.n_rows, np.float32)
 
     @cached_property
     def wrong_way(self) -> Array:

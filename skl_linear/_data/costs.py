@@ -25,11 +25,11 @@ def dense_gram(width: float) -> float:
 
 
 def sparse_gram(entries_per_row: float) -> float:
-    return entries_per_row * (10.0 + 3.0 * entries_per_row)
+    return 5.0 + entries_per_row * (10.0 + 3.0 * entries_per_row)
 
 
 def cholesky(size: float) -> float:
-    return size**2 * (3.0 + 0.004 * size)
+    return size**2 * (3.0 + 0.0036 * size)
 
 
 def triangular_solves(size: float) -> float:

@@ -110,7 +110,7 @@ class Source(ABC):
         """Each row with its class's probability, reweighted to stand for the whole."""
 
         def choose(block: Block) -> Block:
-            chosen = block.take(np.flatnonzero(block.uniform(0) < rates[block.labels]))
+            chosen = block.take(np.flatnonzero(block.uniform(0) <= rates[block.labels]))
             chosen.weights = chosen.weighted(1 / rates[chosen.labels])
             return chosen
 
@@ -204,7 +204,7 @@ class ArraySource(Source):
             count = (self.n_entries + score_values) / values
         cost = self.pass_cost
         if large and self.width**2 * self.n_scores > BLOCK_VALUES / 32:
-            count = (self.n_entries * (not self.is_sparse) + score_values) / LARGE_BLOCK_VALUES
+            count = (self.n_entries * (not self._has_views) + score_values) / LARGE_BLOCK_VALUES
             cost += self.n_rows * self.gram_row_cost
         if count <= 1 and cost < THREAD_COST:
             return 1

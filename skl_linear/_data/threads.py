@@ -22,48 +22,61 @@ TASKS_PER_THREAD = 4
 
 
 @cache
-def _blas_libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _blas_threads() -> int:
+    return min((library.num_threads for library in _blas().lib_controllers), default=1)
 
 
 class _Process:
-    """The BLAS limit is process-wide: the first fit in sets it, and the last one out undoes it."""
+    """BLAS's limit may be process-wide, and only the thread that set it can safely undo it.
+
+    So one fit at a time owns the limit and the threads. Concurrent fits use their own thread alone,
+    and the first to ask takes over when the owner is done.
+    """
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.holders: set[object] = set()
-        self.saved_limits: list[int] = []
+        self.ownership = threading.Lock()
+        self.limiter: Any = None
         self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="skl_linear")
 
-    def hold(self, holder: object) -> None:
-        with self.lock:
-            self.holders.add(holder)
-            if not self.saved_limits:
-                self.saved_limits = [library.num_threads for library in _blas_libraries()]
-                for library in _blas_libraries():
-                    library.set_num_threads(1)
+    def try_to_own(self) -> None:
+        if not _local.owned_threads and self.ownership.acquire(blocking=False):
+            _local.owned_threads = 1
+            allowed = _blas_threads()
+            self.limiter = _blas().limit(limits=1)
+            # Another thread's limit can overrule ours, and then BLAS keeps its threads.
+            _local.owned_threads = max(allowed // _blas_threads(), 1)
 
-    def release(self, holder: object) -> None:
-        with self.lock:
-            self.holders.discard(holder)
-            if not self.holders:
-                self.restore()
+    def release(self) -> None:
+        if _local.owned_threads:
+            self.restore()
+            _local.owned_threads = 0
+            self.ownership.release()
 
     def restore(self) -> None:
-        for index, limit in enumerate(self.saved_limits):
-            _blas_libraries()[index].set_num_threads(limit)
-        self.saved_limits = []
+        if self.limiter is not None:
+            self.limiter.restore_original_limits()
+            self.limiter = None
+
+
+class _Local(threading.local):
+    is_fitting = False
+    is_in_task = False
+    owned_threads = 0
 
 
 _process = _Process()
-_local = threading.local()
+_local = _Local()
 
 
 def _reset_after_fork() -> None:
     """A forked child has none of its parent's threads, and none of their fits."""
-    global _process
+    global _process, _local
     _process.restore()
-    _process = _Process()
+    _process, _local = _Process(), _Local()
 
 
 if hasattr(os, "register_at_fork"):
@@ -76,18 +89,30 @@ def own_threads() -> Iterator[None]:
 
     Floating-point warnings are off inside: callers read overflow and NaN off their results.
     """
-    holder = object()
+    was_fitting, _local.is_fitting = _local.is_fitting, True
     try:
-        _process.hold(holder)
+        n_threads()
         with np.errstate(all="ignore"):
             yield
     finally:
-        _process.release(holder)
+        _local.is_fitting = was_fitting
+        if not was_fitting:
+            _process.release()
 
 
 def n_threads() -> int:
     """As many as BLAS was allowed, which respects user limits and joblib workers."""
-    return 1 if getattr(_local, "busy", False) else min(_process.saved_limits, default=1)
+    if _local.is_in_task or not _local.is_fitting:
+        return 1
+    _process.try_to_own()
+    return _local.owned_threads or 1
+
+
+@contextmanager
+def blas_threads() -> Iterator[None]:
+    """Lend our threads back to BLAS, for one long call that cannot be split into blocks."""
+    with _blas().limit(limits=n_threads() if n_threads() > 1 else None):
+        yield
 
 
 def run(task: Callable[[int], Any], count: int) -> list[Any]:
@@ -99,16 +124,20 @@ def run(task: Callable[[int], Any], count: int) -> list[Any]:
     pending = iter(range(count))
 
     def work() -> None:
-        _local.busy = True
+        _local.is_in_task = True
         try:
             with np.errstate(all="ignore"):
                 for index in pending:
                     results[index] = task(index)
         finally:
-            _local.busy = False
+            _local.is_in_task = False
             list(pending)  # After an error or Ctrl-C, leave nothing for the other threads.
 
-    helpers = [_process.pool.submit(work) for _ in range(n_helpers)]
+    def help_out() -> None:
+        with _blas().limit(limits=1):  # Some BLAS builds keep a limit for each thread.
+            work()
+
+    helpers = [_process.pool.submit(help_out) for _ in range(n_helpers)]
     try:
         work()
     finally:

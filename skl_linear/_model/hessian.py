@@ -31,11 +31,11 @@ def outer_products(
 
 
 def to_hessian(products: Array, n_classes: int) -> Array:
-    """Off the diagonal a block is minus the product; each row of blocks sums to zero.
+    """Off the diagonal a block is minus the product; each row of blocks sums to zero. In place.
 
     Summing the other blocks, instead of taking ``p - p**2``, loses no digits when p is near 1.
     """
-    hessian = -products
+    hessian = np.negative(products, out=products)
     blocks = hessian.reshape(n_classes, -1, n_classes, len(hessian) // n_classes)
     own = np.einsum("kakb->kab", blocks)
     own[...] = 0.0

@@ -23,7 +23,8 @@ class Point(NamedTuple):
     value: float
     loss: float
     gradient: Array
-    all_right: bool
+    #: See `cross_entropy`: every row is classified right if this is negative.
+    worst_lead: float
     collected: Any
 
 
@@ -44,16 +45,16 @@ class Objective:
         self.penalty = penalty
 
     def evaluate(self, params: Array, collect: Collector | None = None) -> Point:
-        def visit(block: Block) -> tuple[float, Array, int, Any]:
+        def visit(block: Block) -> tuple[float, Array, Largest, Any]:
             loss, residuals, worst = cross_entropy(block.scores(params), block)
             gradient = block.pull(block.weighted(residuals))
-            return loss, gradient, int(worst >= 0), collect(block, residuals) if collect else None
+            return loss, gradient, Largest(worst), collect(block, residuals) if collect else None
 
-        loss, gradient, wrong, collected = self.source.sum(visit, large=collect is not None)
+        loss, gradient, worst, collected = self.source.sum(visit, large=collect is not None)
         shrinkage = self.penalty.ridge * params
         value = loss + 0.5 * float(np.vdot(shrinkage, params))
         shrinkage += gradient
-        return Point(params, value, loss, shrinkage, not wrong, collected)
+        return Point(params, value, loss, shrinkage, worst.value, collected)
 
     def movement(self, params: Array, step: Array, since_refresh: Array) -> Movement:
         """Measure, in one pass, what two changes of ``params`` do to the rows."""

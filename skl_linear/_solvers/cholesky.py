@@ -1,13 +1,22 @@
 """A Cholesky factor that exists for singular matrices too."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from .._data.threads import blas_threads
 from .._typing import Array
 
 # Added to the diagonal, relative to it: a few roundings, raised a hundredfold on each failure.
 DAMPING = {"d": 2e-15, "f": 5e-7}
+# BLAS threads keep spinning long after a call, so only a factor this large repays waking them.
+THREADED_ORDER = 3000
 _ROUTINES = {"d": (lapack.dpotrf, blas.dtrsv), "f": (lapack.spotrf, blas.strsv)}
+
+
+def threads_for(order: int) -> AbstractContextManager[None]:
+    return blas_threads() if order >= THREADED_ORDER else nullcontext()
 
 
 class DampedCholesky:
@@ -21,7 +30,8 @@ class DampedCholesky:
         while True:
             work = matrix.copy()
             work.reshape(-1)[:: len(work) + 1] = positive * (1 + damping)
-            self.lower, failed = factorise(work.T, lower=1, clean=0, overwrite_a=1)
+            with threads_for(len(work)):
+                self.lower, failed = factorise(work.T, lower=1, clean=0, overwrite_a=1)
             if not failed:
                 return
             if damping > 1:

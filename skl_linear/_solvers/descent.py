@@ -23,10 +23,16 @@ from .stopping import Aim, Stopping, Verdict
 # gain from any but a large change.
 CHANGED = 0.02
 CHANGED_DIAGONAL = 0.5
-# Far from the optimum the curvature falls along the step, so Newton's step is too short. It is
-# stretched by this many times its predicted relative gain, up to double.
+# No direction has more curvature than the diagonal times the number of parameters. A step that met
+# this many times more did so on an outlier which has since moved off.
+OUTDATED = 2.0
+# Far from the optimum, the step of a small fit is stretched
+# by this many times its predicted relative gain, up to double.
 STRETCH = 4.0
 STRETCH_FROM = 0.01
+# A gap that shrinks e-fold a step is down to rows that slide along the loss's exponential tail.
+TAIL_RATE_MARGIN = 0.05
+TAIL_STRETCH = 4.0
 # Rows far on the wrong side pull hard yet have no curvature, which sends a small group's step far
 # past its optimum. While a gap of this many rows a column could hide that, their residuals count
 # as no more than this in the curvature.
@@ -64,23 +70,28 @@ class Descent:
         recipes: list[Recipe] | None = None,
     ) -> None:
         self.source, self.max_iter = source, max_iter
-        self.schedule = Schedule(source, recipes)
-        self.memory = Memory(source.n_scores * source.width)
+        self.schedule = Schedule(source, previous is not None, recipes)
+        self.memory = Memory(source.n_scores * source.width, source.pass_cost)
         self.n_iter = 0
         self._previous = previous
         self.preconditioner: Preconditioner
         self._built_at: Point
+        self._penalty: Penalty | None = None
 
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
         objective = Objective(self.source, penalty)
         stopping = Stopping(objective, tol, aim)
         may_diverge = aim is not Aim.EXACT and not penalty.ridge.any()
-        self.memory.clear()
-        point = objective.evaluate(start, self._collector(math.inf))
-        self._rebuild(point, penalty)
+        if penalty is self._penalty:
+            point = objective.evaluate(start)
+        else:
+            self.memory.clear()
+            point = objective.evaluate(start, self._collector(math.inf))
+            self._rebuild(point, penalty)
+            self._penalty = penalty
         for _ in range(self.max_iter):
             self.n_iter += 1
-            if may_diverge and point.all_right:
+            if may_diverge and point.worst_lead < 0:
                 return Result(point.params, Status.ALL_RIGHT, point, 0.0)
             step = self._step(point)
             gap = -0.5 * float(np.vdot(point.gradient, step))
@@ -92,8 +103,8 @@ class Descent:
             if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
                 return Result(point.params + step, Status[verdict.name], point, stopping.depth)
             refresh = self._is_refresh_due(point, gap, stopping) or verdict is Verdict.REFRESH
-            if stopping.polish and not self.memory.order and gap > STRETCH_FROM * point.value:
-                step *= 1 + min(STRETCH * gap / point.value, 1.0)
+            if self.preconditioner.is_exact and not self.memory.order:
+                step *= self._stretch(gap / point.value, stopping.rate(1))
             reached = search(objective, point, step, self._collector(gap) if refresh else None)
             if reached is None:
                 break
@@ -101,7 +112,15 @@ class Descent:
             point = reached
             if refresh:
                 self._rebuild(point, penalty)
+            if verdict is Verdict.REFRESH or (refresh and aim is Aim.EXACT_IF_FINITE):
+                self.memory.clear()  # It remembers curvature that some rows no longer have.
         return Result(point.params, Status.UNFINISHED, point, stopping.depth)
+
+    def _stretch(self, relative_gap: float, rate: float) -> float:
+        """Newton's step is too short wherever the curvature falls along it."""
+        if relative_gap > STRETCH_FROM:
+            return 1 + is_small(self.source) * min(STRETCH * relative_gap, 1.0)
+        return TAIL_STRETCH if abs(rate - 1 / math.e) < TAIL_RATE_MARGIN else 1.0
 
     def _step(self, point: Point) -> Array:
         return self.memory.solve(-point.gradient, self._precondition)
@@ -137,12 +156,16 @@ class Descent:
         return lambda block, residuals: collect(block, residuals.clip(-FAR_RESIDUAL, FAR_RESIDUAL))
 
     def _rebuild(self, point: Point, penalty: Penalty) -> None:
-        if self.memory.order and self.preconditioner.is_whole and self._has_changed(point):
-            self.memory.clear()
-        self.preconditioner = self.schedule.recipe.build(point.collected, penalty.ridge)
-        self._previous, self._built_at = self.preconditioner, point
+        built = self.schedule.recipe.build(point.collected, penalty.ridge)
         self.schedule.count_build()
-        if not np.isfinite(self.preconditioner.diagonal).all():
+        if not math.isfinite(np.add.reduce(built.diagonal, None)):
             raise FloatingPointError("the curvature is not finite")
-        if self.preconditioner.is_exact:
+        if self.memory.order and self._outdates_memory(built, point):
             self.memory.clear()
+        self.preconditioner = self._previous = built
+        self._built_at = point._replace(collected=None)
+
+    def _outdates_memory(self, built: Preconditioner, point: Point) -> bool:
+        if built.is_exact or (built.is_whole and self._has_changed(point)):
+            return True
+        return self.memory.most_curvature_over(built.diagonal) > OUTDATED * point.params.size

@@ -5,8 +5,11 @@ import numpy as np
 from .._model.objective import Collector, Objective, Point
 from .._typing import Array
 
-# The share of the predicted decrease that a step must achieve.
-SUFFICIENT = 1e-4
+# The share of the predicted decrease that a step must achieve. The customary 1e-4 accepts steps
+# that throw rows so far out that it takes dozens of iterations to bring them back.
+SUFFICIENT = 0.15
+# The objective is positive, so a step that predicts a decrease of many times it is too long.
+MOST_PREDICTED = 2.0
 # Objective values that agree to this relative precision are told apart by their slopes instead.
 ROUNDING = 1e-11
 # A shortened step goes at least this share of the way to where the loss seems to bend.
@@ -18,13 +21,16 @@ def search(
     objective: Objective, point: Point, step: Array, collect: Collector | None
 ) -> Point | None:
     """The first acceptable point along ``step``, or None if rounding leaves none."""
+    predicted = -float(np.vdot(point.gradient, step))
+    if predicted > MOST_PREDICTED * point.value:
+        step = step * (MOST_PREDICTED * point.value / predicted)
     for _ in range(MAX_TRIALS):
         slope = float(np.vdot(point.gradient, step))
         trial = objective.evaluate(point.params + step, collect)
         rise, end_slope = trial.value - point.value, float(np.vdot(trial.gradient, step))
         if rise <= SUFFICIENT * slope:
             return trial
-        if rise <= ROUNDING * point.value and end_slope <= -0.9 * slope:
+        if rise <= ROUNDING * point.value and end_slope <= (2 * SUFFICIENT - 1) * slope:
             return trial
         step = step * _shrink(slope, rise, end_slope)
     return None
@@ -36,7 +42,7 @@ def _shrink(slope: float, rise: float, end_slope: float) -> float:
     The secant is right for a parabola, but far too short for a sharp bend, which is what the loss
     looks like from a distance. The bend is where the two tangents meet.
     """
-    if not (np.isfinite(rise) and end_slope > 0):
+    if not (np.isfinite(rise) and end_slope > slope):
         return 0.1
     secant, bend = -slope / (end_slope - slope), (end_slope - rise) / (end_slope - slope)
     return min(max(min(secant, bend), BEND_SHARE * bend, 1e-6), 0.5)

@@ -7,14 +7,18 @@ from scipy.linalg.blas import dtrsv
 
 from .._typing import Array
 
-# More pairs save few iterations; the second bound keeps huge models' memory to 256 MB.
-MAX_PAIRS = 12
+# The more pairs the fewer iterations, so they may cost this share of a pass, within these bounds.
+PASS_SHARE = 0.15
+LEAST_PAIRS, MOST_PAIRS = 8, 80
+COST_PER_VALUE = 0.8
+# A huge model keeps its pairs to 256 MB, but has at least three.
 MAX_VALUES = 2**24
 
 
 class Memory:
-    def __init__(self, n_parameters: int) -> None:
-        capacity = min(max(MAX_VALUES // n_parameters, 3), MAX_PAIRS)
+    def __init__(self, n_parameters: int, pass_cost: float) -> None:
+        capacity = int(PASS_SHARE * pass_cost / (COST_PER_VALUE * n_parameters))
+        capacity = min(max(capacity, LEAST_PAIRS), MOST_PAIRS, max(MAX_VALUES // n_parameters, 3))
         self.steps = np.empty((capacity, n_parameters))
         self.changes = np.empty((capacity, n_parameters))
         self.products = np.zeros((capacity, capacity))
@@ -30,6 +34,14 @@ class Memory:
         self.order.append(row)
         self.steps[row], self.changes[row] = step.ravel(), change.ravel()
         self.products[: len(self.order), row] = self.steps[: len(self.order)] @ self.changes[row]
+
+    def most_curvature_over(self, diagonal: Array) -> float:
+        """The most curvature that a step met, relative to what ``diagonal`` predicts for it."""
+        count = len(self.order)
+        predicted = np.einsum(
+            "sp,sp,p->s", self.steps[:count], self.steps[:count], diagonal.ravel()
+        )
+        return float(np.max(self.products.diagonal()[:count] / predicted))
 
     def newest(self) -> tuple[Array, float]:
         """The latest change of gradient, and its product with the step that caused it."""

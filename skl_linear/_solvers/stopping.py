@@ -20,13 +20,16 @@ DEFAULT_TOL = 1e-6
 # Rounding may keep the gap from falling below this share of the objective.
 ROUNDING_GAP = 1e-15
 # The rate of convergence is measured over this many iterations.
-WINDOW = 8
+WINDOW = 5
+SLOWEST_RATE = 0.93
 # The estimates below are good to about this factor.
 SAFETY = 2.0
 # A step that moves no score further than this stays where the loss is nearly quadratic.
 SETTLED_SCORE = 0.1
 # The curvature of a row changes up to e-fold for each unit that its score moves.
 STALE_SCORE = 1.5
+# A row that has moved this far may be an outlier, whose old curvature drowned all the others'.
+OUTLIER_SCORE = 12.0
 # Scores that still move when the gap is below this (in rows) are on their way to infinity.
 DRIFT_GAP = 1e-9
 
@@ -59,10 +62,11 @@ class Stopping:
 
     def rate(self, window: int = WINDOW) -> float:
         """The recent ratio of one gap to the one before."""
-        gaps = self.gaps[-window - 1 :]
-        if len(gaps) < 2 or gaps[0] <= 0:
+        window = min(window, len(self.gaps) // 2)
+        earlier = sum(self.gaps[-2 * window : -window])
+        if not window or earlier <= 0:
             return 0.5
-        return min(max(gaps[-1] / gaps[0], 1e-12) ** (1 / (len(gaps) - 1)), 0.98)
+        return min(max(sum(self.gaps[-window:]) / earlier, 1e-12) ** (1 / window), SLOWEST_RATE)
 
     def target(self, point: Point) -> float:
         share = self.tol**3 / self.rate(1) if self.polish else self.tol / SAFETY
@@ -70,19 +74,20 @@ class Stopping:
 
     def iterations_left(self, point: Point) -> float:
         excess = self.gaps[-1] / max(self.target(point), 1e-300)
-        return math.log(max(excess, 1.0)) / -math.log(self.rate(3))
+        return math.log(max(excess, 1.0)) / -math.log(min(self.rate(1), self.rate(3)))
 
     def judge(
         self, point: Point, step: Array, gap: float, preconditioner: Preconditioner, built_at: Array
     ) -> Verdict:
         """Whether ``point.params + step`` is the answer; ``gap`` is the step's predicted gain."""
         self.gaps.append(gap)
+        drifted = gap < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE
+        stalled = self._has_stalled(point, 2 if preconditioner.is_exact else 3 * WINDOW)
+        may_end = drifted or stalled
         is_newton = preconditioner.is_exact and built_at is point.params
         # At a steady rate the steps to come form a geometric series.
         steps_to_come = 1.0 if is_newton else 1 / (1 - math.sqrt(self.rate()))
-        drifted = gap < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE
-        stalled = self._has_stalled(point, 2 if preconditioner.is_exact else 2 * WINDOW)
-        if gap * steps_to_come > self.target(point) and not drifted and not stalled:
+        if gap * steps_to_come > self.target(point) and not may_end:
             return Verdict.GO_ON
         if self.aim is Aim.ROUGH:
             return Verdict.CONVERGED
@@ -94,9 +99,8 @@ class Stopping:
         moved = self.objective.movement(point.params, step, point.params - built_at)
         self.depth = moved.depth
         allowed = math.sqrt(DEFAULT_TOL if stalled else self.tol) / (SAFETY * steps_to_come)
-        if moved.score_since_refresh > STALE_SCORE and (
-            self.aim is Aim.EXACT_IF_FINITE or moved.probability_if_stale > 10 * allowed
-        ):
+        is_strict = self.aim is Aim.EXACT_IF_FINITE or moved.probability_if_stale > 10 * allowed
+        if moved.score_since_refresh > (STALE_SCORE if is_strict else OUTLIER_SCORE):
             return Verdict.REFRESH
         if drifted and moved.score > SETTLED_SCORE:
             return Verdict.DRIFTING

@@ -38,7 +38,7 @@ def check_features(X: Matrix) -> tuple[Matrix, Array | None]:
     elif _is_frame(X, "polars"):
         names, X = column_names(X), _from_polars(X)
     elif np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     elif not sparse.issparse(X):
         X = _from_objects(X)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in NUMERIC_KINDS:
@@ -60,6 +60,10 @@ def column_names(frame: Any) -> Array | None:
             "mixes strings with other names. Convert them with X.columns = X.columns.astype(str)."
         )
     return names if any(is_text) else None
+
+
+def same_names(left: Array | None, right: Array | None) -> bool:
+    return left is right if left is None or right is None else left.tolist() == right.tolist()
 
 
 def _from_pandas(frame: Any) -> Matrix:

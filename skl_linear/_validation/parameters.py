@@ -1,7 +1,6 @@
 """Constructor parameters."""
 
 import math
-import numbers
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ def check_number(
     value: Any, name: str, low: float = 0.0, high: float = math.inf, ends: str = "[)"
 ) -> float:
     """``ends`` says which of the limits are allowed, in the notation of intervals."""
-    if not isinstance(value, float | int | numbers.Real):
+    if not isinstance(value, float | int | np.floating | np.integer):
         raise TypeError(f"{name} must be a number, not {value!r}.")
     at_end = (value == low and ends[0] == "[") or (value == high and ends[1] == "]")
     if not (low < value < high or at_end):

@@ -21,7 +21,7 @@ from ..problems import both_formats, overlapping
 def sampled(recipe):
     def make(source):
         made = recipe(source)
-        made.size = 12 * source.n_scores * source.width
+        made.size = 12 * source.width
         return made
 
     return make

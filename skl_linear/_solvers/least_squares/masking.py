@@ -32,6 +32,8 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
     if not lost.any():
         return np.flatnonzero(lost)
     lost &= np.bincount(labels, minlength=n_classes) >= (ENOUGH_ROWS if is_sample else 2)
+    if not _predicts_new_rows(scored, weights, shares):
+        return np.flatnonzero([])
     scores = scores - (scores @ weights)[:, np.newaxis]
     variance = np.square(scores).sum(axis=0) @ weights
     if not lost.any() or not penalty_per_weight < SHRUNK * variance:
@@ -46,3 +48,13 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
     # Recovering a class at the others' expense is only a different trade-off.
     gain = np.nansum((better - own) * shares)
     return np.flatnonzero(lost & (better >= RECOVERED) & (gain >= shares / 4))
+
+
+def _predicts_new_rows(scored: Scored, weights: Array, shares: Array) -> bool:
+    """Whether held-out scores beat the class shares; on noise, a discriminant only memorises."""
+    scores = scored.held_out
+    scores = np.concatenate((1 - scores, 1 + scores)) / 2 if len(scores) == 1 else scores
+    errors = np.square(scores).sum(axis=0) - 2 * scores[scored.labels, np.arange(len(weights))]
+    # The shares too do worse on a row that they were not counted from.
+    slack = (1 - shares @ shares) / len(weights)
+    return bool(np.nansum(errors * weights) < -(shares @ shares) + slack)

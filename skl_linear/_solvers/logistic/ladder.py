@@ -11,6 +11,7 @@ from ..._model.columns import Columns
 from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent, Result, Status
+from ..preconditioners.schedule import is_small
 from ..stopping import Aim
 from .solution import Separation, Solution
 from .start import null_model
@@ -20,12 +21,14 @@ FIRST_RUNG = 1e-2
 N_RUNGS = 24
 # Complete separation ends at the first rung with all rows right and a mean loss under this.
 GOOD_LOSS = 0.05
-# Otherwise the ladder ends when a rung lowers the loss by under this share of the null model's,
+# Otherwise it ends when the next rung stands to gain under this share of the null model's loss,
 PLATEAU = 1e-3
 # but not while the penalty, in rows, still holds back columns that only a few rows inform.
-WEAK_PENALTY = 0.1
-# A rung that is not the last is solved this roughly.
-ROUGH_TOL = 1e-4
+WEAK_PENALTY = 0.3
+# A rung is solved to each of these tolerances in turn, while it may yet be the last by this slack.
+ROUGH_STAGES = ((3e-3, 0.5), (1e-5, 0.05))
+# Newton's method lands so near the optimum that one looser stage is enough.
+NEWTON_STAGES = ((3e-2, 0.4),)
 
 
 class Ladder(Columns):
@@ -38,21 +41,13 @@ class Ladder(Columns):
     def descend(self, max_iter: int, tol: float, complete: bool, blame: Array | None) -> Solution:
         """Go down until the model is good enough or, unless ``complete``, stops improving."""
         source, descent = self.source, Descent(self.source, max_iter)
-        null_loss = -source.class_totals @ np.log(source.class_totals / source.total_weight)
         before = start = null_model(source)
-        previous_loss = np.inf
         for rung in range(N_RUNGS):
-            result = descent.minimise(self.penalty(rung), start, ROUGH_TOL, Aim.ROUGH)
-            levelled = previous_loss - result.point.loss < PLATEAU * null_loss
-            levelled &= not complete and self.strength(rung) <= WEAK_PENALTY
-            if levelled or self._is_good(result, 1.05):
-                result = descent.minimise(self.penalty(rung), result.params, tol)
-                if levelled or self._is_good(result):
-                    break
-            change = result.params - before
-            before, previous_loss = result.params, result.point.loss
-            start = result.params + 0.5 * change
-        complete = complete or result.point.all_right
+            result, is_last = self._solve_rung(descent, rung, start, tol, complete)
+            if is_last:
+                break
+            before, start = result.params, result.params + 0.5 * (result.params - before)
+        complete = complete or result.point.worst_lead < 0
         if blame is None or complete:
             growth = result.params if complete else result.params - before
             blame = np.square(growth[:, : source.n_features]) * self.squared_ranges
@@ -61,6 +56,19 @@ class Ladder(Columns):
             result.params, result.status is Status.CONVERGED, descent.n_iter, separation
         )
 
-    def _is_good(self, result: Result, slack: float = 1.0) -> bool:
-        mean_loss = result.point.loss / self.source.total_weight
-        return result.point.all_right and mean_loss < slack * GOOD_LOSS
+    def _solve_rung(
+        self, descent: Descent, rung: int, params: Array, tol: float, complete: bool
+    ) -> tuple[Result, bool]:
+        penalty, totals = self.penalty(rung), self.source.class_totals
+        # What a further rung gains is about the size of the penalty term itself.
+        plateau = PLATEAU * -totals @ np.log(totals / totals.sum())
+        may_level = not complete and self.strength(rung) <= WEAK_PENALTY
+        stages = NEWTON_STAGES if is_small(self.source) else ROUGH_STAGES
+        for stage_tol, slack in (*stages, (tol, 0.0)):
+            result = descent.minimise(penalty, params, stage_tol, Aim.ROUGH if slack else Aim.EXACT)
+            params, point = result.params, result.point
+            is_good = point.loss < (1 + slack) * GOOD_LOSS * totals.sum()
+            is_level = may_level and point.value - point.loss < (1 + slack) * plateau
+            if not (is_level or (is_good and point.worst_lead < 2 * slack)):
+                return result, False
+        return result, True

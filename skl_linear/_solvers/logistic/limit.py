@@ -18,7 +18,7 @@ from ..._model.objective import Collector
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from ..descent import Descent, Status
-from ..factor import Factor
+from ..factor import EPS, ROUNDINGS, Factor
 from ..preconditioners.base import Preconditioner, Recipe
 from ..stopping import Aim
 from .ladder import N_RUNGS, Ladder
@@ -28,8 +28,12 @@ from .solution import Separation, Solution
 UNMOVED = 1e-13
 # The ladder ends when every training probability is this close to its limit.
 NEAR_LIMIT = 1e-3
-# It starts where the penalty is about this many rows, and skips rungs that cannot be the last.
-FIRST_STRENGTH = 1e-2
+# It starts where the penalty is about this many rows, then skips to the likely last rung.
+FIRST_STRENGTH = 1e-3
+# The descent has gone about three times as deep as the ladder will.
+BACK_OFF = 0.7
+# Enough, divided by the number of rows, to tell whether a rung is the last.
+ROUGH_TOL = 1e-4
 
 
 def free_directions(source: Source, params: Array, depth: float) -> Array:
@@ -60,18 +64,20 @@ def solve_at_limit(
     descent = Descent(source, max_iter, recipes=[_WithinRecipe(basis)])
 
     rung = max(math.ceil(math.log10(ladder.strength(0) / FIRST_STRENGTH)), 0)
-    params = limit - _part_along(basis, limit, ladder.penalty(0).ridge)
+    params = limit - BACK_OFF * _part_along(basis, limit, ladder.penalty(0).ridge)
     while True:
-        result = descent.minimise(ladder.penalty(rung), params, tol, Aim.EXACT)
-        params, distance = result.params, _distance(source, result.params, limit)
-        if distance < NEAR_LIMIT or rung >= N_RUNGS:
+        penalty = ladder.penalty(rung)
+        params = descent.minimise(penalty, params, ROUGH_TOL / source.n_rows, Aim.ROUGH).params
+        excess = _distance(source, params, limit) / NEAR_LIMIT
+        if excess < 1 or rung >= N_RUNGS:
             break
-        # The distance falls at most tenfold a rung.
-        rung += max(int(math.log10(distance / NEAR_LIMIT) + 0.7), 1)
+        # The distance falls a little under tenfold a rung.
+        rung += math.ceil(1.1 * math.log10(excess) + 1e-9)
+    result = descent.minimise(penalty, params, tol)
 
     blame = _coverage(free, ladder) - _coverage(collinear, ladder)
     separation = Separation(False, ladder.strength(rung), ladder.squared_ranges, blame)
-    return Solution(params, result.status is Status.CONVERGED, descent.n_iter, separation)
+    return Solution(result.params, result.status is Status.CONVERGED, descent.n_iter, separation)
 
 
 def _part_along(basis: Array, params: Array, ridge: Array) -> Array:
@@ -114,7 +120,9 @@ class _Within(Preconditioner):
         self.basis = basis
         self.diagonal = (matrix.diagonal() + ridges).reshape(-1, len(ridge))
         reduced = basis @ matrix @ basis.T + (basis * ridges) @ basis.T
-        self.factor = DampedCholesky(reduced, 1e-9 * reduced.diagonal().max())
+        # The overlapping rows add nothing along the basis, except their rounding.
+        rounding = ROUNDINGS * EPS * np.square(np.abs(basis) @ np.sqrt(self.diagonal.ravel()))
+        self.factor = DampedCholesky(reduced, rounding + 1e-12 * reduced.diagonal().max())
 
     def solve(self, gradient: Array) -> Array:
         step = self.factor.solve(self.basis @ gradient.ravel()) @ self.basis
@@ -125,10 +133,13 @@ class _Within(Preconditioner):
 
 
 class _WithinRecipe(Recipe):
-    cost = solve_cost = 0.0
+    solve_cost = 0.0
 
     def __init__(self, basis: Array) -> None:
         self.basis = basis
+
+    def cost(self, loss: float | None) -> float:
+        return 0.0
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         return hessian

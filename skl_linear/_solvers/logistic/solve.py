@@ -22,8 +22,9 @@ from .start import cold_start
 FLAT = 1e-10
 # A descent that drifts leaves its diverging rows at least this deep.
 DRIFT_DEPTH = 15.0
-# One that seems to converge can hide diverging rows only beyond this depth, where they underflow.
-HIDDEN_DEPTH = 25.0
+# One that seems to converge hides diverging rows only where their curvature is lost in the rounding
+# of the total: beyond this depth, less the logarithm of the number of rows.
+HIDDEN_DEPTH = 30.0
 # Up to this many columns, dependence between them is found by a factor and not by iteration.
 FACTORED_COLUMNS = 5_000
 
@@ -59,9 +60,10 @@ def _resolve(
         return ladder.descend(max_iter, tol, True, None)
     n_flat = descent.preconditioner.count_flat(FLAT)
     drifting = result.status is Status.DRIFTING
-    may_hide = n_flat > 0 and result.depth > HIDDEN_DEPTH
+    hidden_depth = max(HIDDEN_DEPTH - np.log(source.n_rows), DRIFT_DEPTH)
+    may_hide = n_flat > 0 and result.depth > hidden_depth
     if has_few_parameters(source) and (drifting or may_hide):
-        depth = DRIFT_DEPTH if drifting else HIDDEN_DEPTH
+        depth = DRIFT_DEPTH if drifting else hidden_depth
         if solution := solve_at_limit(ladder, result.params, depth, max_iter, tol):
             return solution
         if drifting:  # It was an outlier, on a long but finite way out.
@@ -86,7 +88,7 @@ def shortest(source: Source, params: Array) -> tuple[Array, int]:
     offset = params[:, -1] + coef @ centred.mean
     if by_factor:
         factor, _ = factor_columns(source, centred)
-        nearly_dependent = np.count_nonzero(np.square(factor.lower.diagonal()) < 1e3 * FLAT)
+        nearly_dependent = int(np.sum(np.square(factor.lower.diagonal()) < 1e3 * FLAT))
         return centred.params(factor.shortest(coef), offset), len(factor.dropped) + nearly_dependent
     times = partial(gram_times, source, centred)
     coef, _ = solve_iteratively(times, centred, times(coef))

@@ -49,14 +49,14 @@ class Preconditioner(ABC):
 class Recipe(ABC):
     """One way to build a preconditioner for a source."""
 
-    #: The cost of one build, or inf if it would not fit in memory.
-    cost: float
+    #: Whether its result fits in memory.
+    fits = True
     #: The cost of one `Preconditioner.solve`.
     solve_cost: float
 
-    def cost_at(self, loss: float) -> float:
-        """The cost of a build where the total loss is as given."""
-        return self.cost
+    @abstractmethod
+    def cost(self, loss: float | None) -> float:
+        """The cost of a build at that total loss; None for a first, which cannot sample rows."""
 
     @abstractmethod
     def collector(self, previous: Preconditioner | None) -> Collector:

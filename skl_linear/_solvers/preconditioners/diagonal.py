@@ -41,8 +41,11 @@ class Diagonal(Preconditioner):
 
 class DiagonalRecipe(Recipe):
     def __init__(self, source: Source) -> None:
-        self.cost = source.pass_cost + 0.5 * source.n_entries
+        self._cost = source.pass_cost + 0.5 * source.n_entries
         self.solve_cost = 2.0 * source.n_scores * source.width
+
+    def cost(self, loss: float | None) -> float:
+        return self._cost
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         def collect(block: Block, residuals: Array) -> tuple[Array, Array | None]:

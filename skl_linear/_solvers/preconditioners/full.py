@@ -1,5 +1,7 @@
 """The whole Hessian for three or more classes, with the coupling between them."""
 
+from itertools import combinations, starmap
+
 import numpy as np
 
 from ..._data import costs
@@ -11,7 +13,14 @@ from ..._model.objective import Collector
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
-from .sampling import Sampler, build_cost, draw, precision, sample_size
+from .sampling import (
+    Sampler,
+    is_worth_sampling,
+    precision,
+    sample_size,
+    sampled_cost,
+    sampled_grams,
+)
 
 
 class Full(Preconditioner):
@@ -48,40 +57,57 @@ class Full(Preconditioner):
 
 
 class FullRecipe(Recipe):
+    """The Hessian is a sum over pairs of classes, of Gram matrices weighted by ``p_k * p_l``.
+
+    A row matters to very few pairs, so a sample costs little more than one matrix a class does.
+    """
+
     def __init__(self, source: Source, exact: bool = False) -> None:
         self.source, self.exact = source, exact
         self.order = source.n_scores * source.width
-        row_cost = costs.dense_gram(self.order)
-        self.size = np.inf if exact else sample_size(source, self.order, row_cost)
-        self.cost = self.cost_at(np.inf)
+        self.size = np.inf
+        if not exact and is_worth_sampling(source, costs.dense_gram(self.order)):
+            self.size = sample_size(source, source.n_scores * source.gram_row_cost)
         self.solve_cost = costs.triangular_solves(self.order)
-        if self.order**2 > MAX_VALUES:
-            self.cost = np.inf
+        self.fits = self.order**2 <= MAX_VALUES
 
-    def cost_at(self, loss: float) -> float:
-        cost = build_cost(
-            self.source, self.order, costs.dense_gram(self.order), self.size, 2 * loss
-        )
-        return cost + self.source.pass_cost * (self.size < np.inf)
+    def cost(self, loss: float | None) -> float:
+        source = self.source
+        if loss is None or self.size == np.inf:
+            return source.n_rows * costs.dense_gram(self.order) + costs.cholesky(self.order)
+        n_pairs = source.n_scores * (source.n_scores - 1) / 2
+        draws = n_pairs * (costs.ITERATION + 3.0 * source.n_rows) + 5.0 * self.order**2
+        return draws + sampled_cost(source, self.size, loss, costs.cholesky(self.order))
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         dtype = np.float64 if self.exact else precision(previous, self.order)
-        sampler = None
-        if previous is not None and self.size < np.inf:
-            sampler = Sampler(self.source, previous, self.size / self.source.n_scores)
 
-        def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
-            shares = probabilities(residuals, block)
-            if sampler is None:
-                return outer_products(block, shares, block.weights, dtype), False
-            rates = sampler.rates(block, curvatures(residuals, block)).sum(axis=0)
-            drawn, rows, inflation = draw(block, rates, block.uniform(1))
-            if not len(rows):
-                return np.zeros((self.order, self.order), dtype), True
-            return outer_products(drawn, shares[:, rows], drawn.weighted(inflation), dtype), True
+        def collect_all(block: Block, residuals: Array) -> Array:
+            return outer_products(block, probabilities(residuals, block), block.weights, dtype)
 
-        return collect
+        if previous is None or self.size == np.inf:
+            return collect_all
+        sampler = Sampler(self.source, previous, self.size)
 
-    def build(self, collected: tuple[Array, bool], ridge: Array) -> Full:
-        products, sampled = collected
-        return Full(to_hessian(products, self.source.n_scores), ridge, not sampled)
+        def collect_pairs(block: Block, residuals: Array) -> Array:
+            shares, weights = probabilities(residuals, block), curvatures(residuals, block)
+            eagerness = sampler.rates(block, weights) / (weights + np.finfo(float).tiny)
+
+            def pair(first: int, second: int) -> tuple[Array, Array]:
+                coupling = block.weighted(shares[first] * shares[second])
+                return coupling, coupling * (eagerness[first] + eagerness[second])
+
+            pairs = list(combinations(range(len(shares)), 2))
+            return sampled_grams(block, starmap(pair, pairs), len(pairs), dtype)
+
+        return collect_pairs
+
+    def build(self, collected: Array, ridge: Array) -> Full:
+        n_classes, products = self.source.n_scores, collected
+        if collected.ndim == 3:
+            products = np.empty((self.order, self.order), collected.dtype)
+            blocks = products.reshape(n_classes, len(ridge), n_classes, len(ridge))
+            pairs = combinations(range(n_classes), 2)
+            for (first, second), gram in zip(pairs, collected, strict=True):
+                blocks[first, :, second] = blocks[second, :, first] = gram
+        return Full(to_hessian(products, n_classes), ridge, from_all_rows=collected.ndim == 2)

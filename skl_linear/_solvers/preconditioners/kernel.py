@@ -24,7 +24,7 @@ class Kernel(Preconditioner):
         self.is_whole = len(weights) == 1
         self.roots = np.sqrt(weights)
         self.factors = [DampedCholesky(kernel * root * root[:, None], 1.0) for root in self.roots]
-        self.diagonal = np.broadcast_to(1 / inverse_ridge, (len(weights), rows.width))
+        self.diagonal = rows.gram_diagonal(weights) + 1 / inverse_ridge
 
     def solve(self, gradient: Array) -> Array:
         scores = self.rows.scores(gradient * self.inverse_ridge) * self.roots
@@ -32,7 +32,7 @@ class Kernel(Preconditioner):
         return (gradient - self.rows.pull(duals * self.roots)) * self.inverse_ridge
 
     def colour(self, noise: Array) -> Array:
-        return noise * np.sqrt(self.inverse_ridge)
+        return noise / np.sqrt(self.diagonal)
 
 
 class KernelRecipe(Recipe):
@@ -43,10 +43,9 @@ class KernelRecipe(Recipe):
         if source.is_sparse:
             per_column = costs.sparse_gram(source.n_entries / source.n_features)
         # The kernel serves several builds.
-        self.cost = n_scores * costs.cholesky(n_rows) + source.width * per_column / 3
+        self._cost = n_scores * costs.cholesky(n_rows) + source.width * per_column / 3
         self.solve_cost = source.pass_cost + n_scores * costs.triangular_solves(n_rows)
-        if n_rows > source.width or n_scores * n_rows**2 > MAX_VALUES:
-            self.cost = np.inf
+        self.fits = n_rows <= source.width and n_scores * n_rows**2 <= MAX_VALUES
         self._kernel: tuple[Array, Array] | None = None
 
     @cached_property
@@ -57,6 +56,9 @@ class KernelRecipe(Recipe):
     def _least_ridge(self) -> Array:
         squares = self._rows.gram_diagonal(self._rows.row_weights()[np.newaxis])[0]
         return np.where(squares > 0, LEAST_RIDGE * squares, 1.0)
+
+    def cost(self, loss: float | None) -> float:
+        return self._cost
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         return lambda block, residuals: [curvatures(residuals, block)]

@@ -10,7 +10,14 @@ from ..._model.objective import Collector
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
-from .sampling import Sampler, build_cost, draw, precision, sample_size
+from .sampling import (
+    Sampler,
+    is_worth_sampling,
+    precision,
+    sample_size,
+    sampled_cost,
+    sampled_grams,
+)
 
 
 class PerClass(Preconditioner):
@@ -36,17 +43,18 @@ class PerClassRecipe(Recipe):
     def __init__(self, source: Source, exact: bool = False) -> None:
         self.source, self.exact = source, exact
         width, n_scores = source.width, source.n_scores
-        self.size = np.inf if exact else sample_size(source, width, n_scores * source.gram_row_cost)
-        self.cost = self.cost_at(np.inf)
+        self.row_cost = n_scores * source.gram_row_cost
+        self.size = np.inf
+        if not exact and is_worth_sampling(source, self.row_cost):
+            self.size = sample_size(source, self.row_cost)
         self.solve_cost = n_scores * costs.triangular_solves(width)
-        if n_scores * width**2 > MAX_VALUES:
-            self.cost = np.inf
+        self.fits = n_scores * width**2 <= MAX_VALUES
 
-    def cost_at(self, loss: float) -> float:
-        source, count = self.source, self.source.n_scores
-        share = loss * min(2 / count, 1)
-        one = build_cost(source, source.width, source.gram_row_cost, self.size, share)
-        return count * one + source.pass_cost * (self.size < np.inf)
+    def cost(self, loss: float | None) -> float:
+        factoring = self.source.n_scores * costs.cholesky(self.source.width)
+        if loss is None or self.size == np.inf:
+            return self.source.n_rows * self.row_cost + factoring
+        return sampled_cost(self.source, self.size, loss, factoring)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         width = self.source.width
@@ -59,13 +67,8 @@ class PerClassRecipe(Recipe):
             weights = curvatures(residuals, block)
             if sampler is None:
                 return np.array([block.gram(row, dtype) for row in weights]), False
-            grams = np.zeros((len(weights), width, width), dtype)
-            uniform = block.uniform(1)
-            for gram, row, rates in zip(grams, weights, sampler.rates(block, weights), strict=True):
-                drawn, rows, inflation = draw(block, rates, uniform)
-                if len(rows):
-                    gram[:] = drawn.gram(row[rows] * inflation, dtype)
-            return grams, True
+            requests = zip(weights, sampler.rates(block, weights), strict=True)
+            return sampled_grams(block, requests, len(weights), dtype), True
 
         return collect
 

@@ -4,11 +4,11 @@ Rows are drawn by their leverage under the previous preconditioner, so the few r
 inform some direction (a rare column, a rare class) are taken for certain.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
 from ..._typing import Array
@@ -29,19 +29,21 @@ SINGLE_FLAT = 2e-5
 SINGLE_RANGE = 1e20
 
 
-def sample_size(source: Source, n_parameters: int, row_cost: float) -> float:
-    """How many rows to draw for a matrix of that order; inf means all of them, undrawn."""
-    if source.n_rows * row_cost < SAMPLE_FROM_PASSES * source.pass_cost:
-        return np.inf
-    return max(ROWS_PER_PARAMETER * n_parameters, source.pass_cost / row_cost / 2)
+def is_worth_sampling(source: Source, row_cost: float) -> bool:
+    return source.n_rows * row_cost >= SAMPLE_FROM_PASSES * source.pass_cost
 
 
-def build_cost(source: Source, order: int, row_cost: float, size: float, loss: float) -> float:
-    """The cost of one matrix of that order, given the total loss of the classes it serves."""
-    if size == np.inf:
-        return source.n_rows * row_cost + costs.cholesky(order)
-    n_rows = min(size, source.n_rows, ROWS_PER_LOSS * loss)
-    return (n_rows * row_cost + costs.cholesky(order)) * (0.6 if order >= SINGLE_FROM_WIDTH else 1)
+def sample_size(source: Source, row_cost: float) -> float:
+    """How many rows to draw for each score: what the columns need, or half a pass's worth."""
+    return max(ROWS_PER_PARAMETER * source.width, source.pass_cost / row_cost / 2)
+
+
+def sampled_cost(source: Source, size: float, loss: float, factoring: float) -> float:
+    """The cost of a build from ``size`` rows a score, where the total loss is as given."""
+    n_rows = source.n_scores * min(size, source.n_rows)
+    n_rows = min(n_rows, ROWS_PER_LOSS * loss * min(source.n_scores, 2))
+    cost = n_rows * source.gram_row_cost + factoring
+    return source.pass_cost + cost * (0.6 if source.width >= SINGLE_FROM_WIDTH else 1)
 
 
 def precision(previous: Preconditioner | None, width: int) -> Any:
@@ -78,7 +80,13 @@ class Sampler:
         return leverages
 
 
-def draw(block: Block, rates: Array, uniform: Array) -> tuple[Block, Array, Array]:
-    """The rows drawn, their positions, and the weights that make them stand for the block."""
-    rows = np.flatnonzero(uniform < rates)
-    return block.take(rows), rows, 1 / np.minimum(rates[rows], 1.0)
+def sampled_grams(
+    block: Block, requests: Iterable[tuple[Array, Array]], count: int, dtype: Any
+) -> Array:
+    """Estimate a Gram matrix for each of ``count`` pairs of row weights and rates."""
+    grams, uniform = np.zeros((count, block.width, block.width), dtype), block.uniform(1)
+    for gram, (weights, rates) in zip(grams, requests, strict=True):
+        rows = (uniform < rates).nonzero()[0]
+        if len(rows):
+            gram[:] = block.take(rows).gram(weights[rows] / np.minimum(rates[rows], 1.0), dtype)
+    return grams

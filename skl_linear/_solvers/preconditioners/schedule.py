@@ -22,6 +22,9 @@ SMALL_ROWS = 10_000
 FIRST_BUDGET = 10.0
 # A build is bought when the iterations before it have cost this share of it.
 REFRESH_SHARE = 0.6
+# Even with the total loss unchanged, the curvature of rare rows may not be, so a slow descent buys
+# one this many iterations after it has paid for it.
+UNCHANGED_ITERATIONS = 12
 # The iterations that remain even after a refresh, and that pay for the solves of a stronger one.
 ITERATIONS_AFTER_REFRESH = 2.0
 ITERATIONS_AFTER_UPGRADE = 8.0
@@ -39,20 +42,23 @@ def recipes_for(source: Source) -> list[Recipe]:
     """The recipes that fit in memory, weakest first."""
     if is_small(source):
         return [(PerClassRecipe if source.n_scores == 1 else FullRecipe)(source, exact=True)]
-    by_class = min(PerClassRecipe(source), KernelRecipe(source), key=lambda recipe: recipe.cost)
-    recipes = [DiagonalRecipe(source), by_class]
+    kernel = KernelRecipe(source)
+    recipes: list[Recipe] = [
+        DiagonalRecipe(source),
+        kernel if kernel.fits else PerClassRecipe(source),
+    ]
     if source.n_scores > 1:
         recipes.append(FullRecipe(source))
-    return [recipe for recipe in recipes if recipe.cost < np.inf]
+    return [recipe for recipe in recipes if recipe.fits]
 
 
 class Schedule:
-    def __init__(self, source: Source, recipes: list[Recipe] | None = None) -> None:
+    def __init__(self, source: Source, can_sample: bool, recipes: list[Recipe] | None) -> None:
         self.recipes = recipes or recipes_for(source)
         self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
         self.level = 0
         self.spent = self.spent_since_build = 0.0
-        self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0, np.inf)
+        self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0, np.inf if can_sample else None)
 
     @property
     def recipe(self) -> Recipe:
@@ -71,15 +77,14 @@ class Schedule:
         to_save = (iterations_left - ITERATIONS_AFTER_REFRESH) * iteration_cost
         if self._upgrade(min(self.spent / REFRESH_SHARE, to_save), ITERATIONS_AFTER_UPGRADE, loss):
             return True
-        budget = min(self.spent_since_build / REFRESH_SHARE, to_save)
-        return curvature_changed and self.recipe.cost_at(loss) <= budget
+        budget = self.spent_since_build / REFRESH_SHARE
+        if not curvature_changed:
+            budget = self.spent_since_build - UNCHANGED_ITERATIONS * iteration_cost
+        return self.recipe.cost(loss) <= min(budget, to_save)
 
-    def _upgrade(self, budget: float, n_solves: float, loss: float) -> bool:
+    def _upgrade(self, budget: float, n_solves: float, loss: float | None) -> bool:
         for level in range(len(self.recipes) - 1, self.level, -1):
-            if (
-                self.recipes[level].cost_at(loss) + n_solves * self.recipes[level].solve_cost
-                <= budget
-            ):
+            if self.recipes[level].cost(loss) + n_solves * self.recipes[level].solve_cost <= budget:
                 self.level = level
                 return True
         return False
