@@ -51,10 +51,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def decision_boundary_(self) -> DecisionBoundary:
         """The exact boundary between the predicted classes."""
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
-        return DecisionBoundary(
-            self.coef_, self.intercept_, self.classes_, names, self._temperature
-        )
+        return DecisionBoundary.from_estimator(self)
 
     def decision_function(self, X: Matrix) -> Array:
         """Compute the linear scores.

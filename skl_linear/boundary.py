@@ -1,14 +1,22 @@
 """The exact boundary between the classes of a linear model."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import combinations, islice
 from typing import Any, NoReturn
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import logit
 
+from ._data.scoring import map_scores
 from ._geometry.envelope import upper_envelope
 from ._geometry.equation import equation
-from ._typing import Array
+from ._geometry.polygons import Tiling
+from ._geometry.unwrap import unwrap
+from ._typing import Array, Matrix
+from ._validation.features import check_columns, column_peaks, explain_values, position
+from ._validation.parameters import check_limits, check_number
 
 __all__ = ["DecisionBoundary"]
 
@@ -26,7 +34,7 @@ def _frozen(values: Any, dtype: Any = None) -> Array:
 class DecisionBoundary:
     """The exact boundary between the predicted classes, in any number of features. Immutable.
 
-    Get one from a fitted estimator's ``decision_boundary_``.
+    Get one from a fitted estimator's ``decision_boundary_``, or from `from_estimator`.
 
     Parameters
     ----------
@@ -40,6 +48,13 @@ class DecisionBoundary:
         By default ``x0``, ``x1`` and so on.
     temperature : float, default=1.0
         Probabilities are the softmax of the scores divided by this.
+    threshold : float, default=0.0
+        With two classes, the score above which the second is predicted.
+
+    Attributes
+    ----------
+    coef, intercept, classes, temperature, threshold
+        As given, read-only.
 
     Examples
     --------
@@ -54,6 +69,7 @@ class DecisionBoundary:
     intercept: Array
     classes: Array
     temperature: float
+    threshold: float
     _names: Array | None
 
     def __init__(
@@ -63,14 +79,36 @@ class DecisionBoundary:
         classes: Any,
         feature_names: Any = None,
         temperature: float = 1.0,
+        threshold: float = 0.0,
     ) -> None:
         vars(self).update(
             coef=_frozen(coef, np.float64),
             intercept=_frozen(intercept, np.float64),
             classes=_frozen(classes),
             temperature=float(temperature),
+            threshold=float(threshold),
             _names=None if feature_names is None else _frozen(feature_names, object),
         )
+
+    @classmethod
+    def from_estimator(cls, estimator: Any) -> "DecisionBoundary":
+        """Find the boundary of a wrapped classifier, in the units and names of its input.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+            One of this package's classifiers, inside any nesting of: a ``Pipeline`` of standard,
+            min-max, max-abs and robust scalers; a refitted search; ``FrozenEstimator``;
+            ``FixedThresholdClassifier``; ``TunedThresholdClassifierCV``.
+
+        Returns
+        -------
+        DecisionBoundary
+            The boundary of ``estimator.predict``.
+        """
+        coef, intercept, names, threshold, classifier = unwrap(estimator)
+        temperature = getattr(classifier, "temperature_", 1.0)
+        return cls(coef, intercept, classifier.classes_, names, temperature, threshold)
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise AttributeError("A DecisionBoundary is immutable.")
@@ -79,7 +117,8 @@ class DecisionBoundary:
         raise AttributeError("A DecisionBoundary is immutable.")
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), (self.coef, self.intercept, self.classes, self._names, self.temperature)
+        model = self.coef, self.intercept, self.classes
+        return type(self), (*model, self._names, self.temperature, self.threshold)
 
     @property
     def n_features(self) -> int:
@@ -121,11 +160,117 @@ class DecisionBoundary:
         coef, intercept = self._by_class
         return _frozen(upper_envelope(coef[:, 0], intercept)[0])
 
+    def segments(self, xlim: Any, ylim: Any) -> dict[tuple[Any, Any], Array]:
+        """With two features: the parts of the lines that are true borders, within a window.
+
+        Parameters
+        ----------
+        xlim, ylim : pair of floats
+            The window's limits in the first and the second feature.
+
+        Returns
+        -------
+        dict
+            For each pair of classes that meet there, the two end points, shape (2, 2).
+        """
+        labels, segments = self.classes.tolist(), self._tiling(xlim, ylim, "segments").segments()
+        return {(labels[first], labels[second]): ends for (first, second), ends in segments.items()}
+
+    def regions(self, xlim: Any, ylim: Any) -> dict[Any, Array]:
+        """With two features: the exact polygon in which each class is predicted, within a window.
+
+        Parameters
+        ----------
+        xlim, ylim : pair of floats
+            The window's limits in the first and the second feature.
+
+        Returns
+        -------
+        dict
+            For each class that wins somewhere there, its corners, anticlockwise, shape (m, 2).
+        """
+        labels, regions = self.classes.tolist(), self._tiling(xlim, ylim, "regions").regions()
+        return {labels[code]: polygon for code, polygon in regions.items()}
+
+    def slice(self, values: Mapping[str | int, float]) -> "DecisionBoundary":
+        """Hold some features fixed.
+
+        Parameters
+        ----------
+        values : mapping
+            A value for each feature to hold, by name or by index.
+
+        Returns
+        -------
+        DecisionBoundary
+            The boundary in the remaining features.
+        """
+        positions = {name: index for index, name in enumerate(self.feature_names)}
+        held = {position(key, positions, self.n_features): v for key, v in values.items()}
+        if len(held) < len(values) or len(held) == self.n_features:
+            raise ValueError("A slice must name each feature at most once, and leave one free.")
+        fixed = np.array(list(held.values()), np.float64)
+        if not np.isfinite(fixed).all():
+            raise ValueError(f"A slice needs finite values, not {dict(values)}.")
+        free = np.delete(np.arange(self.n_features), list(held))
+        intercept = self.intercept + self.coef[:, list(held)] @ fixed
+        names = [self.feature_names[index] for index in free]
+        return type(self)(
+            self.coef[:, free], intercept, self.classes, names, self.temperature, self.threshold
+        )
+
+    def at(self, probability: float) -> "DecisionBoundary":
+        """With two classes: move the boundary to another probability, such as an LD90.
+
+        Parameters
+        ----------
+        probability : float
+            The second class's probability on the new boundary, between 0 and 1.
+
+        Returns
+        -------
+        DecisionBoundary
+            The boundary where ``predict_proba`` gives that value.
+        """
+        if len(self.classes) != 2:
+            raise ValueError(f"at needs two classes, and this boundary has {len(self.classes)}.")
+        score = self.temperature * logit(check_number(probability, "probability", 0, 1, "()"))
+        model = self.coef, self.intercept, self.classes
+        return type(self)(*model, self._names, self.temperature, score)
+
+    def distance(self, X: Matrix) -> Array:
+        """Measure how far each row is from the border of its predicted class.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Euclidean distances, infinite if there is no border. With two classes they are signed:
+            positive where the second is predicted.
+        """
+        X, names = check_columns(X, self.n_features, self._names)
+        explain_values(column_peaks(X), names)
+        coef, intercept = self._by_class
+        steepness = cdist(coef, coef)
+
+        def measure(scores: Array) -> Array:
+            scores += intercept[:, np.newaxis]
+            winners = scores.argmax(axis=0)
+            slopes = steepness[:, winners]
+            nearest = np.where(slopes > 0, (scores.max(axis=0) - scores) / slopes, np.inf).min(0)
+            return nearest * (2 * winners - 1) if len(coef) == 2 else nearest
+
+        return map_scores(X, coef, measure)
+
     def __float__(self) -> float:
         if self.n_features != 1:
             raise TypeError(
                 f"A boundary in {self.n_features} features is not one number. Use .normals and "
-                ".offsets."
+                ".offsets, or .slice() to hold all features but one."
             )
         if len(self.points) != 1:
             raise TypeError(
@@ -158,7 +303,13 @@ class DecisionBoundary:
         """Coefficients and intercepts with one row a class, also for two classes."""
         if len(self.coef) > 1:
             return self.coef, self.intercept
-        return np.vstack((np.zeros_like(self.coef), self.coef)), np.append(0.0, self.intercept)
+        coef = np.vstack((np.zeros_like(self.coef), self.coef))
+        return coef, np.append(0.0, self.intercept - self.threshold)
+
+    def _tiling(self, xlim: Any, ylim: Any, member: str) -> Tiling:
+        self._require_features(2, member)
+        window = np.sort([check_limits(xlim, "xlim"), check_limits(ylim, "ylim")])
+        return Tiling(*self._by_class, window)
 
     def _between_pairs(self, values: Array) -> Array:
         differences = np.concatenate([values[k + 1 :] - values[k] for k in range(len(values))])
@@ -170,4 +321,6 @@ class DecisionBoundary:
             raise ValueError(
                 f"{member} needs a boundary in {count} feature{'s' * (count > 1)}, and this one "
                 f"has {self.n_features}."
+                + " Hold the others with .slice()."
+                * (self.n_features > count)
             )

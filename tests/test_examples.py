@@ -3,16 +3,37 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
-def run_example(name, capsys):
-    runpy.run_path(str(ROOT / "docs/examples" / name), run_name="__main__")
-    return capsys.readouterr().out
+@pytest.fixture
+def run_example(capsys, tmp_path, monkeypatch):
+    """Figures are saved in the working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, figures=()):
+        runpy.run_path(str(ROOT / "docs/examples" / name), run_name="__main__")
+        assert sorted(path.stem for path in tmp_path.glob("*.png")) == sorted(figures)
+        return capsys.readouterr().out
+
+    return run
 
 
-def test_quickstart(capsys):
-    printed = run_example("quickstart.py", capsys)
+def test_quickstart(run_example):
+    printed = run_example("quickstart.py")
     assert "boundary 1.147481" in printed
     assert "accuracy 0.725" in printed
     assert "LogisticRegression" in printed
+
+
+def test_body_weight(run_example):
+    printed = run_example("body_weight.py", ["body_weight"])
+    assert all(figure in printed for figure in ("-9.3806", "8.1749", "0.2510", "1.1475"))
+
+
+def test_least_squares_and_logistic(run_example):
+    printed = run_example("least_squares_and_logistic.py", ["bands", "least_squares_failures"])
+    assert "Three bands: least squares 0.725, logistic 1.000" in printed
+    assert "A far, correctly labelled row: least squares 0.675, logistic 1.000" in printed

@@ -3,6 +3,6 @@
 from collections.abc import Callable
 
 from ..measure import Row
-from . import fits, scaling
+from . import drawing, fits, scaling
 
-JOBS: dict[str, dict[str, Callable[[], Row]]] = {**fits.JOBS, **scaling.JOBS}
+JOBS: dict[str, dict[str, Callable[[], Row]]] = {**fits.JOBS, **scaling.JOBS, **drawing.JOBS}

@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -44,6 +44,29 @@ def check_features(X: Matrix) -> tuple[Matrix, Array | None]:
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in NUMERIC_KINDS:
         return X, names
     return check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X"), names
+
+
+def check_columns(X: Matrix, n_features: int, expected: Any) -> tuple[Matrix, Array | None]:
+    """`check_features`, for rows that must have the columns of a model; ``expected`` names them."""
+    X, names = check_features(X)
+    if X.shape[1] != n_features:
+        raise ValueError(f"X has {X.shape[1]} features, but the model has {n_features}.")
+    if names is not None and expected is not None and names.tolist() != list(expected):
+        raise ValueError(
+            f"X has {listing('column', names)}, but the model has {listing('column', expected)}, "
+            "in that order."
+        )
+    return X, names
+
+
+def position(feature: Any, positions: Mapping[Any, int], n_features: int) -> int:
+    """The index of a feature that is given by name or by index."""
+    if isinstance(feature, int | np.integer) and -n_features <= feature < n_features:
+        return int(feature) % n_features
+    if isinstance(feature, str) and feature in positions:
+        return positions[feature]
+    known = f"it has {listing('feature', positions)}" if positions else "X had no column names"
+    raise ValueError(f"The model has no feature {feature!r}; {known}.")
 
 
 def _is_frame(X: Any, library: str) -> bool:

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from .._typing import Array
+from .text import listing
 
 # Integer labels that span less than this are counted, which is far quicker than sorting them.
 COUNTED_SPAN = 2**16
@@ -58,6 +59,26 @@ def encode_labels(labels: Array) -> tuple[Array, Array]:
     if kind in "Mm" and np.isnat(classes).any():
         _refuse_missing()
     return classes, np.searchsorted(classes, labels)
+
+
+def codes_among(classes: Array, y: Any, n_rows: int) -> Array:
+    """Each label's position among classes that are already known."""
+    labels = as_labels(y)
+    check_length(labels, n_rows)
+    present, codes = encode_labels(labels)
+    positions = {label: code for code, label in enumerate(classes.tolist())}
+    if unknown := [label for label in present.tolist() if label not in positions]:
+        raise ValueError(
+            f"y has {listing('class', unknown)}, but the model has {listing('class', classes)}."
+        )
+    return np.array([positions[label] for label in present.tolist()])[codes]
+
+
+def check_length(labels: Array, n_rows: int) -> None:
+    if len(labels) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: {[n_rows, len(labels)]}"
+        )
 
 
 def _check_whole(labels: Array, low: float, high: float) -> None:

@@ -28,3 +28,16 @@ def check_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def check_limits(limits: Any, name: str) -> tuple[float, float]:
+    values = np.asarray(limits, np.float64)
+    if values.shape != (2,) or not np.isfinite(values).all() or values[0] == values[1]:
+        raise ValueError(f"{name} must be two different finite numbers, not {limits!r}.")
+    return float(values[0]), float(values[1])
+
+
+def check_choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value

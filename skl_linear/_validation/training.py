@@ -11,7 +11,7 @@ from .._data.source import ArraySource, Source
 from .._data.threads import own_threads
 from .._typing import Array, Matrix
 from .features import check_features, column_peaks, explain_values, refuse_vanishing_columns
-from .labels import as_labels, encode_labels
+from .labels import as_labels, check_length, encode_labels
 from .text import listing, name_columns
 from .weights import check_sample_weight, class_weights
 
@@ -34,10 +34,7 @@ class TrainingData:
         self.X, self.names = check_features(X)
         n_rows, self.n_features = self.X.shape
         y = as_labels(y)
-        if len(y) != n_rows:
-            raise ValueError(
-                f"Found input variables with inconsistent numbers of samples: {[n_rows, len(y)]}"
-            )
+        check_length(y, n_rows)
         self.classes, self.labels = encode_labels(y)
         check_size(self.classes, n_rows, self.n_features)
         self.rows: Array | None = None

@@ -1,0 +1,118 @@
+"""The layers of a `BoundaryDisplay`: regions, shading, curves and points."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
+
+from .._base import probabilities
+from .._data.scoring import map_scores
+from .._typing import Array
+from ..boundary import DecisionBoundary
+from ._rows import CROWDED, thin
+from ._style import INK, colour, marker
+
+TINT = 0.18
+DEEPEST_SHADE = 0.5
+SHADING_PIXELS = 300
+CURVE_POINTS = 500
+# Least-squares lines are shown this far beyond their targets of 0 and 1.
+OVERSHOOT = 0.25
+
+
+def probabilities_at(boundary: DecisionBoundary, points: Array) -> Array:
+    intercept = boundary.intercept[:, np.newaxis]
+    return map_scores(
+        points, boundary.coef, lambda s: probabilities(s + intercept, boundary.temperature)
+    )
+
+
+def as_plane(boundary: DecisionBoundary) -> DecisionBoundary:
+    """A boundary in one feature, with a second that does not matter."""
+    coef = np.column_stack((boundary.coef, np.zeros(len(boundary.coef))))
+    return DecisionBoundary(
+        coef, boundary.intercept, boundary.classes, threshold=boundary.threshold
+    )
+
+
+def draw_regions(
+    ax: Axes, boundary: DecisionBoundary, xlim: Any, ylim: Any
+) -> tuple[dict[Any, Polygon], LineCollection]:
+    codes = {label: code for code, label in enumerate(boundary.classes.tolist())}
+    patches = {
+        label: Polygon(corners, color=colour(codes[label]), alpha=TINT, linewidth=0, zorder=0)
+        for label, corners in boundary.regions(xlim, ylim).items()
+    }
+    for patch in patches.values():
+        ax.add_patch(patch)
+    borders = LineCollection(
+        list(boundary.segments(xlim, ylim).values()), color=INK, lw=1.2, zorder=4
+    )
+    ax.add_collection(borders)
+    return patches, borders
+
+
+def draw_shading(ax: Axes, boundary: DecisionBoundary, xlim: Any, ylim: Any) -> Any:
+    """The likeliest class's colour, deeper the likelier it is."""
+    centres = (np.arange(SHADING_PIXELS) + 0.5) / SHADING_PIXELS
+    across, up = np.meshgrid(*(low + centres * (high - low) for low, high in (xlim, ylim)))
+    shares = probabilities_at(boundary, np.column_stack((across.ravel(), up.ravel())))
+    n_classes = shares.shape[1]
+    image = to_rgba_array([colour(code) for code in range(n_classes)])[shares.argmax(axis=1)]
+    image[:, 3] = (
+        DEEPEST_SHADE * np.maximum(shares.max(axis=1) * n_classes - 1, 0) / (n_classes - 1)
+    )
+    image = image.reshape(*across.shape, 4)
+    return ax.imshow(image, origin="lower", extent=(*xlim, *ylim), aspect="auto", zorder=0)
+
+
+def draw_curves(ax: Axes, boundary: DecisionBoundary, xlim: Any, response: str) -> list[Line2D]:
+    # A steep curve turns at the boundary, so that is one of the points it goes through.
+    inside = boundary.points[(boundary.points > min(xlim)) & (boundary.points < max(xlim))]
+    grid = np.sort(np.append(np.linspace(xlim[0], xlim[1], CURVE_POINTS), inside))[:, np.newaxis]
+    if response == "probability":
+        curves = probabilities_at(boundary, grid).T
+    else:
+        curves = boundary.coef @ grid.T + boundary.intercept[:, np.newaxis]
+        curves = curves if len(curves) > 1 else np.vstack((1 - curves, 1 + curves)) / 2
+        curves = np.where(curves < -OVERSHOOT, np.nan, curves) if len(curves) > 2 else curves
+    codes = range(1 if len(curves) == 2 else 0, len(curves))
+    return [ax.plot(grid[:, 0], curves[code], color=colour(code), lw=2)[0] for code in codes]
+
+
+def rug_heights(n_classes: int, response: str) -> Array:
+    """Over one feature, two classes sit at their targets, and more in rows under the curves."""
+    if n_classes == 2:
+        return np.array([0.0, 1.0])
+    return (
+        -0.07
+        - OVERSHOOT * (response == "score")
+        - min(0.06, 0.4 / n_classes) * np.arange(n_classes)
+    )
+
+
+def draw_points(
+    ax: Axes, boundary: DecisionBoundary, points: Array, codes: Array | None, window: Array
+) -> dict[Any, Any]:
+    if codes is None:
+        return {}
+    size = float(np.clip(28 * (150 / len(points)) ** 0.4, 3, 28))
+    edge: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4 * (len(points) <= CROWDED / 4)}
+    shown = thin(points, window)
+    points, codes, labels = points[shown], codes[shown], boundary.classes.tolist()
+    return {
+        labels[code]: ax.scatter(
+            points[codes == code, 0],
+            points[codes == code, 1],
+            s=size,
+            color=colour(code),
+            marker=marker(code),
+            zorder=3,
+            **edge,
+        )
+        for code in np.unique(codes)
+    }
