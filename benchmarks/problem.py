@@ -39,7 +39,7 @@ class Problem:
         return replace(self, given=Data(X, np.arange(100) % min(y.max() + 1, 3)))
 
     def ours(self, **options: Any) -> CEELogisticClassifier:
-        return CEELogisticClassifier(self.C, **options).fit(*self.data)
+        return CEELogisticClassifier(self.C, l1_ratio=self.l1_ratio, **options).fit(*self.data)
 
     @cached_property
     def optimum(self) -> CEELogisticClassifier:

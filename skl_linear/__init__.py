@@ -3,13 +3,17 @@
 from .boundary import DecisionBoundary
 from .exceptions import MaskedClassWarning, SeparationWarning
 from .least_squares import LeastSquaresOneOfKClassifier
+from .least_squares_cv import LeastSquaresOneOfKClassifierCV
 from .logistic import CEELogisticClassifier
+from .logistic_cv import CEELogisticClassifierCV
 
 __version__ = "0.1.0"
 __all__ = [
     "CEELogisticClassifier",
+    "CEELogisticClassifierCV",
     "DecisionBoundary",
     "LeastSquaresOneOfKClassifier",
+    "LeastSquaresOneOfKClassifierCV",
     "MaskedClassWarning",
     "SeparationWarning",
 ]

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._data.scoring import map_scores
+from ._geometry.unwrap import dense_coef
 from ._typing import Array, Matrix
 from ._validation.features import check_features, column_peaks, explain_values, same_names
 from ._validation.training import TrainingData
@@ -113,6 +115,30 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """
         return self._map_scores(X, lambda scores: log_probabilities(scores, self._temperature))
 
+    def sparsify(self) -> Self:
+        """Store ``coef_`` as a sparse matrix, which saves memory when most of it is zero.
+
+        Returns
+        -------
+        self
+            The same estimator.
+        """
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_array(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store ``coef_`` as an array again.
+
+        Returns
+        -------
+        self
+            The same estimator.
+        """
+        check_is_fitted(self)
+        self.coef_ = dense_coef(self)
+        return self
+
     def _map_scores(self, X: Matrix, finish: Callable[[Array], Array]) -> Array:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
@@ -127,7 +153,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             scores -= grid
             return finish(scores)
 
-        return map_scores(values, self.coef_, complete)
+        return map_scores(values, dense_coef(self), complete)
 
     def _check_new_rows(self, X: Matrix) -> tuple[Matrix, Array | None]:
         values, names = check_features(X)

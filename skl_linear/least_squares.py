@@ -1,16 +1,13 @@
 """Least squares on one-of-K targets."""
 
-import warnings
 from typing import Any, Self
 
-from sklearn.exceptions import ConvergenceWarning
-
 from ._base import LinearClassifier
+from ._messages import warn_about_least_squares
 from ._solvers.least_squares.solve import solve_least_squares
 from ._typing import Matrix
 from ._validation.parameters import check_flag, check_number
 from ._validation.training import TrainingData
-from .exceptions import MaskedClassWarning
 
 __all__ = ["LeastSquaresOneOfKClassifier"]
 
@@ -93,18 +90,5 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
             solution = solve_least_squares(source, alpha / data.weight_scale, data.units)
             model = data.model(source, solution.params)
 
-        if len(solution.masked):
-            warnings.warn(
-                f"Least squares almost never predicts {data.name_classes(solution.masked)}, though "
-                "a linear rule could. CEELogisticClassifier does not mask classes like this.",
-                MaskedClassWarning,
-                stacklevel=2,
-            )
-        if not solution.converged:
-            warnings.warn(
-                "The columns are too nearly dependent for so large a problem, and the fit stopped "
-                "short of the optimum. Set a larger alpha.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        warn_about_least_squares(solution, data)
         return self._set_fitted(data, model, temperature_=solution.temperature)

@@ -1,21 +1,19 @@
 """Logistic regression, solved to the end."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ._base import LinearClassifier
 from ._data.source import Source
-from ._model.penalty import Penalty
-from ._solvers.logistic.solution import Separation
+from ._geometry.unwrap import dense_coef
+from ._messages import warn_separated, warn_unconverged
 from ._solvers.logistic.solve import solve_logistic
 from ._typing import Array, Matrix
 from ._validation.features import same_names
 from ._validation.parameters import check_count, check_flag, check_number
+from ._validation.penalty import PenaltyTerms
 from ._validation.training import TrainingData
-from .exceptions import SeparationWarning
 
 __all__ = ["CEELogisticClassifier"]
 
@@ -30,6 +28,15 @@ class CEELogisticClassifier(LinearClassifier):
     ----------
     C : float, default=np.inf
         Inverse strength of the penalty, as in ``LogisticRegression``.
+    l1_ratio : float, default=0.0
+        The L1 share of the penalty: 0 is ridge, 1 is lasso, and between is elastic net.
+    penalty_factor : array-like of shape (n_features,) or mapping, default=None
+        Multiplies each feature's penalty; 0 leaves it unpenalised. A mapping takes feature names
+        or indices, and any left out get 1.
+    bounds : pair, array-like of shape (n_features, 2) or mapping, default=None
+        Limits on the coefficients, in every row of ``coef_``: ``(lower, upper)``, each a number or
+        one value a feature; or a pair for each feature; or a mapping from feature to a pair. None
+        means no limit, so ``(0, None)`` keeps every coefficient from being negative.
     fit_intercept : bool, default=True
         Whether to fit an intercept. It is never penalised.
     class_weight : dict or "balanced", default=None
@@ -81,6 +88,9 @@ class CEELogisticClassifier(LinearClassifier):
         self,
         C: float = np.inf,
         *,
+        l1_ratio: float = 0.0,
+        penalty_factor: Any = None,
+        bounds: Any = None,
         fit_intercept: bool = True,
         class_weight: dict[Any, float] | str | None = None,
         tol: float = 1e-6,
@@ -88,6 +98,9 @@ class CEELogisticClassifier(LinearClassifier):
         warm_start: bool = False,
     ) -> None:
         self.C = C
+        self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
         self.tol = tol
@@ -111,58 +124,57 @@ class CEELogisticClassifier(LinearClassifier):
         self
             The fitted estimator.
         """
-        C = check_number(self.C, "C", ends="(]")
+        C, l1_ratio = self._check_penalty()
         tol, max_iter = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = TrainingData(X, y, sample_weight, self.class_weight)
-        factors = np.ones(data.n_features)
-        state = {"C_": C, "penalty_factor_": factors, "separated_": False}
+        terms = PenaltyTerms(data, self.penalty_factor, self.bounds, intercept)
+        state = {"C_": C, "penalty_factor_": terms.factors, "separated_": False}
         if model := data.lone_class_model():
             return self._set_fitted(data, model, **state, n_iter_=np.array([1]))
 
-        penalty = Penalty.of(factors / (C * data.weight_scale), intercept)
         with data.source(intercept, C < np.inf) as source:
-            solution = solve_logistic(source, penalty, self._start(data, source), tol, max_iter)
+            start = self._start(data, source)
+            solution = solve_logistic(source, terms.penalty(C, l1_ratio), start, tol, max_iter)
             model = data.model(source, solution.params)
 
         if separation := solution.separation:
-            C = 1 / (separation.strength * data.weight_scale)
-            state = {"C_": C, "penalty_factor_": separation.factors, "separated_": True}
-            warnings.warn(_describe(separation, data), SeparationWarning, stacklevel=2)
-        if not solution.converged:
-            warnings.warn(
-                f"The fit stopped short of tol={tol:g} after {solution.n_iter} iterations. Raise "
-                "max_iter, or set a smaller C.",
-                ConvergenceWarning,
-                stacklevel=2,
+            warn_separated(separation, data)
+            added = separation.strength * data.weight_scale
+            factors = (
+                separation.factors
+                if C == np.inf
+                else terms.factors + C * added * separation.factors
             )
+            state = {
+                "C_": 1 / added if C == np.inf else C,
+                "penalty_factor_": factors,
+                "separated_": True,
+            }
+        if not solution.converged:
+            warn_unconverged(tol, f"after {solution.n_iter} iterations")
         return self._set_fitted(data, model, **state, n_iter_=np.array([solution.n_iter]))
+
+    @property
+    def penalty(self) -> str | None:
+        """The kind of penalty, read-only. ``SelectFromModel`` sets its threshold by it."""
+        return None if self.C == np.inf else {0.0: "l2", 1.0: "l1"}.get(self.l1_ratio, "elasticnet")
+
+    def _check_penalty(self) -> tuple[float, float]:
+        C = check_number(self.C, "C", ends="(]")
+        l1_ratio = check_number(self.l1_ratio, "l1_ratio", 0, 1, "[]")
+        if C == np.inf and (l1_ratio or self.penalty_factor is not None):
+            raise ValueError(
+                f"{'l1_ratio' if l1_ratio else 'penalty_factor'} shapes the penalty, but with the "
+                "default C=inf there is none. Set C, for example C=1.0."
+            )
+        return C, l1_ratio
 
     def _start(self, data: TrainingData, source: Source) -> Array | None:
         """The previous model, if ``warm_start`` asks for it and it has the same terms."""
         if not (check_flag(self.warm_start, "warm_start") and hasattr(self, "coef_")):
             return None
         names = getattr(self, "feature_names_in_", None)
-        if not (
-            self.coef_.shape == (source.n_scores, source.n_features)
-            and self.classes_.tolist() == data.classes[data.present].tolist()
-            and same_names(names, data.names)
-        ):
+        if self.classes_.tolist() != data.classes.tolist() or not same_names(names, data.names):
             return None
-        return source.to_params(self.coef_, self.intercept_)
-
-
-def _describe(separation: Separation, data: TrainingData) -> str:
-    columns = data.name_columns(separation.columns())
-    if separation.complete:
-        classes = data.name_classes(np.arange(len(data.present)))
-        finding = f"The {classes} are completely separated, mainly by {columns}"
-    elif len(data.present) == 2:
-        finding = f"Some rows are classified perfectly by {columns}"
-    else:
-        classes = data.name_classes(separation.classes())
-        finding = f"Some rows are perfectly told from {classes} by {columns}"
-    return (
-        f"{finding}, so there is no finite optimum; a slight penalty keeps the model finite. "
-        "To choose the penalty, set C."
-    )
+        return data.params(source, dense_coef(self), self.intercept_)

@@ -7,7 +7,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
+from skl_linear import (
+    CEELogisticClassifier,
+    CEELogisticClassifierCV,
+    LeastSquaresOneOfKClassifier,
+    LeastSquaresOneOfKClassifierCV,
+)
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::skl_linear.SeparationWarning"),
@@ -17,6 +22,12 @@ pytestmark = [
 CHECKED = [
     CEELogisticClassifier(),
     CEELogisticClassifier(C=1.0),
+    CEELogisticClassifier(C=1.0, l1_ratio=1.0),
+    CEELogisticClassifier(C=1.0, l1_ratio=0.5),
+    CEELogisticClassifierCV(),
+    CEELogisticClassifierCV(Cs=3, l1_ratios=(0.5, 1.0), cv=3),
+    LeastSquaresOneOfKClassifierCV(),
+    LeastSquaresOneOfKClassifierCV(cv=3, scoring="neg_log_loss"),
     LeastSquaresOneOfKClassifier(),
     LeastSquaresOneOfKClassifier(alpha=1.0),
 ]

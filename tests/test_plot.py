@@ -13,9 +13,14 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
+from skl_linear import (
+    CEELogisticClassifier,
+    CEELogisticClassifierCV,
+    LeastSquaresOneOfKClassifier,
+    LeastSquaresOneOfKClassifierCV,
+)
 from skl_linear.datasets import make_two_class_weights
-from skl_linear.plot import BoundaryDisplay, LossSurfaceDisplay
+from skl_linear.plot import BoundaryDisplay, LossSurfaceDisplay, PathDisplay
 
 from .problems import both_estimators, overlapping, two_and_three_classes
 
@@ -137,3 +142,20 @@ def test_the_loss_surface_is_the_log_loss(estimator, n_classes, kind):
     model.coef_[row, 2], model.intercept_[row] = display.grid[0][2], display.grid[1][5]
     expected = log_loss(y, model.predict_proba(X), sample_weight=weights)
     assert display.losses[5, 2] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [CEELogisticClassifierCV(l1_ratios=[0.5, 1]), LeastSquaresOneOfKClassifierCV([9, 1, 99])],
+)
+@two_and_three_classes
+def test_the_path_shows_scores_and_named_coefficients(model, n_classes):
+    X, y = overlapping(200, 3, n_classes)
+    pipeline = make_pipeline(StandardScaler(), model).fit(pd.DataFrame(X, columns=list("a$c")), y)
+    display = PathDisplay.from_estimator(pipeline)
+    display.figure_.canvas.draw()
+    values, scores = display.score_line_.get_data()
+    assert values[scores.argmax()] == display.chosen == (getattr(model, "C_", None) or model.alpha_)
+    assert scores.max() == pytest.approx(model.scores_.mean(axis=0).max())
+    assert {name[0] for name in display.coef_lines_} <= set("a$c")
+    assert (display.spread_ is None) == hasattr(model, "alpha_")

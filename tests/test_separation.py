@@ -70,6 +70,8 @@ def test_complete_separation_stops_at_the_first_good_rung(load):
     assert not is_good(model.C_ / 10)
     exact, _ = reference.logistic(X, y, C=model.C_, factors=model.penalty_factor_)
     assert_allclose(parameters(model), exact, rtol=1e-6)
+    again = CEELogisticClassifier(model.C_, penalty_factor=model.penalty_factor_).fit(X, y)
+    assert_allclose(parameters(again), exact, rtol=1e-6)
 
 
 @pytest.mark.parametrize("batch", range(6))

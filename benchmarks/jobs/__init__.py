@@ -3,6 +3,11 @@
 from collections.abc import Callable
 
 from ..measure import Row
-from . import drawing, fits, scaling
+from . import drawing, fits, scaling, searches
 
-JOBS: dict[str, dict[str, Callable[[], Row]]] = {**fits.JOBS, **scaling.JOBS, **drawing.JOBS}
+JOBS: dict[str, dict[str, Callable[[], Row]]] = {
+    **fits.JOBS,
+    **scaling.JOBS,
+    **drawing.JOBS,
+    **searches.JOBS,
+}

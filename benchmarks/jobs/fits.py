@@ -27,8 +27,18 @@ NOT_SEPARATED = [
     "cells",
     "diamonds",
 ]
+SPARSE_MODELS = [
+    ("imdb", 1, 1), ("flights-sparse", 0.1, 1), ("hiva", 0.3, 1), ("sylva-std", 0.1, 1),
+    ("speech-std", 0.3, 1), ("flights-std", 0.01, 1), ("mnist5k", 0.1, 1), ("cancer-std", 1, 1),
+    ("imdb", 1, 0.5), ("sylva-std", 0.1, 0.5), ("speech-std", 0.3, 0.5),
+    ("caravan", 0.1, 1), ("cells", 0.1, 1), ("churn", 1, 0.5), ("tomatoes", 3, 1),
+]  # fmt: skip
 PROBLEMS = {
     "l2": {name: Problem(name) for name in EVERY},
+    "l1": {
+        f"{name} C={C:g}" + f" l1_ratio={ratio:g}" * (ratio < 1): Problem(name, C, ratio)
+        for name, C, ratio in SPARSE_MODELS
+    },
     "unpenalised": {name: Problem(name, C=np.inf) for name in NOT_SEPARATED},
 }
 

@@ -108,6 +108,9 @@ class Block(ABC):
         X = self.select(self.X, rows)
         return type(self)(X, self.labels[rows], weights, self.intercept, self.seed)
 
+    def columns(self, indices: Array) -> Self:
+        return type(self)(self.X[:, indices], self.labels, self.weights, self.intercept, self.seed)
+
     def without_intercept(self) -> Self:
         return type(self)(self.X, self.labels, self.weights, False, self.seed)
 

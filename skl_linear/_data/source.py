@@ -28,6 +28,8 @@ THREAD_COST = 500_000.0
 # Narrower data take too few passes to repay a conversion to CSR, which is also kept to 200 MB.
 COMPRESS_FROM_WIDTH = 400
 MAX_COMPRESSED_ENTRIES = 2**24
+# No method is chosen that would copy more values than this (400 MB).
+MAX_GATHERED_ENTRIES = 50_000_000
 
 
 class Source(ABC):
@@ -94,6 +96,10 @@ class Source(ABC):
         if not self.intercept:
             return np.array(coef, np.float64)
         return np.column_stack((coef, intercept + (0 if self.shift is None else coef @ self.shift)))
+
+    def can_gather(self, share: float) -> bool:
+        """Whether that share of the values may be copied into memory."""
+        return share * self.n_entries <= MAX_GATHERED_ENTRIES
 
     def gather(self, choose: Callable[[Block], Block]) -> Block:
         """Join the rows chosen from each block into one block in memory."""

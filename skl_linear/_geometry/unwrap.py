@@ -4,7 +4,6 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import logit
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
@@ -25,6 +24,12 @@ class Unwrapped(NamedTuple):
     classifier: Any
 
 
+def dense_coef(classifier: Any) -> Array:
+    """``coef_`` as an array, also after ``sparsify``."""
+    coef = classifier.coef_
+    return coef if isinstance(coef, np.ndarray) else coef.toarray()
+
+
 def inner_estimator(estimator: Any) -> Any:
     """The estimator inside any fitted searches and frozen wrappers."""
     while True:
@@ -34,6 +39,30 @@ def inner_estimator(estimator: Any) -> Any:
             estimator = estimator.best_estimator_
         else:
             return estimator
+
+
+def final_step(estimator: Any) -> tuple[Any, list[Any], list[str]]:
+    """The fitted classifier at the end of any pipelines, the steps before it, and its features."""
+    steps, model = [], inner_estimator(estimator)
+    while isinstance(model, Pipeline):
+        steps += [
+            step for _, step in model.steps[:-1] if step is not None and step != "passthrough"
+        ]
+        model = inner_estimator(model.steps[-1][1])
+    check_is_fitted(model)
+    names = getattr(model, "feature_names_in_", None)
+    if names is None:
+        for step in steps:
+            names = (
+                step.get_feature_names_out(names)
+                if hasattr(step, "get_feature_names_out")
+                else None
+            )
+    return (
+        model,
+        steps,
+        [f"x{j}" for j in range(model.n_features_in_)] if names is None else list(names),
+    )
 
 
 def unwrap(estimator: Any) -> Unwrapped:
@@ -48,9 +77,8 @@ def unwrap(estimator: Any) -> Unwrapped:
             f"{type(estimator).__name__} has no exact boundary. Pass an skl_linear classifier, or "
             "a pipeline, refitted search or threshold classifier around one."
         )
-    coef = estimator.coef_.toarray() if sparse.issparse(estimator.coef_) else estimator.coef_
     names = getattr(estimator, "feature_names_in_", None)
-    return Unwrapped(coef, estimator.intercept_, names, 0.0, estimator)
+    return Unwrapped(dense_coef(estimator), estimator.intercept_, names, 0.0, estimator)
 
 
 def _behind(steps: list[tuple[str, Any]], model: Unwrapped) -> Unwrapped:

@@ -22,6 +22,7 @@ class Point(NamedTuple):
     params: Array
     value: float
     loss: float
+    #: Of the loss and the ridge.
     gradient: Array
     #: See `cross_entropy`: every row is classified right if this is negative.
     worst_lead: float
@@ -52,7 +53,7 @@ class Objective:
 
         loss, gradient, worst, collected = self.source.sum(visit, large=collect is not None)
         shrinkage = self.penalty.ridge * params
-        value = loss + 0.5 * float(np.vdot(shrinkage, params))
+        value = loss + 0.5 * float(np.vdot(shrinkage, params)) + self.penalty.absolute_term(params)
         shrinkage += gradient
         return Point(params, value, loss, shrinkage, worst.value, collected)
 

@@ -1,19 +1,90 @@
-"""The penalty on the parameters."""
+"""The penalty on the parameters, and their bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
 
 
-@dataclass(frozen=True)
+class Face(NamedTuple):
+    """The box around some parameters in which the penalty is smooth and descent is possible."""
+
+    #: The steepest slope within the bounds; 0 for a parameter that cannot move.
+    slope: Array
+    low: Array
+    high: Array
+    free: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Penalty:
-    """``sum(ridge * params**2) / 2``; ``ridge`` has shape ``(p,)`` and is 0 for the intercept."""
+    """``sum(ridge * params**2) / 2 + sum(lasso * abs(params))``, with params inside ``bounds``.
+
+    ``ridge`` and ``lasso`` have shape ``(p,)`` and ``bounds`` ``(2, p)``; the intercept is free. A
+    smooth penalty has neither ``lasso`` nor ``bounds``, and any other has both.
+    """
 
     ridge: Array
+    lasso: Array | None = None
+    bounds: Array | None = None
 
     @classmethod
-    def of(cls, strengths: Array, intercept: bool) -> "Penalty":
-        """From one strength a feature."""
-        return cls(np.concatenate((strengths, np.zeros(int(intercept)))))
+    def of(
+        cls, strengths: Array, intercept: bool, l1_ratio: float = 0.0, bounds: Array | None = None
+    ) -> "Penalty":
+        """From one strength, and one pair of bounds, a feature."""
+        strengths = np.concatenate((strengths, np.zeros(int(intercept))))
+        if bounds is None and not (l1_ratio and strengths.any()):
+            return cls(strengths)
+        limits = np.outer([-1, 1], np.full(len(strengths), np.inf))
+        if bounds is not None:
+            limits[:, : bounds.shape[1]] = bounds
+        return cls((1 - l1_ratio) * strengths, l1_ratio * strengths, limits)
+
+    @property
+    def is_smooth(self) -> bool:
+        return self.lasso is None
+
+    @cached_property
+    def unpenalised(self) -> Array:
+        return self.ridge == 0 if self.lasso is None else (self.ridge == 0) & (self.lasso == 0)
+
+    @cached_property
+    def unconstrained(self) -> Array:
+        """The parameters that have neither a penalty nor a bound."""
+        if self.bounds is None:
+            return self.unpenalised
+        return self.unpenalised & np.isinf(self.bounds).all(axis=0)
+
+    def with_ridge(self, extra: Array) -> "Penalty":
+        """With more ridge: one value a feature."""
+        ridge = self.ridge.copy()
+        ridge[: len(extra)] += extra
+        return replace(self, ridge=ridge)
+
+    def take(self, indices: Array) -> "Penalty":
+        if self.lasso is None or self.bounds is None:
+            return Penalty(self.ridge[indices])
+        return Penalty(self.ridge[indices], self.lasso[indices], self.bounds[:, indices])
+
+    def clip(self, params: Array) -> Array:
+        return params if self.bounds is None else params.clip(self.bounds[0], self.bounds[1])
+
+    def absolute_term(self, params: Array) -> float:
+        return 0.0 if self.lasso is None else float(np.add.reduce(np.abs(params) @ self.lasso))
+
+    def face(self, params: Array, gradient: Array) -> Face:
+        """``gradient`` is that of the loss and the ridge."""
+        assert self.lasso is not None and self.bounds is not None
+        side = np.where(params, np.sign(params), -np.sign(gradient))
+        slope = gradient + self.lasso * side
+        side *= self.lasso > 0
+        low = np.where(side > 0, np.maximum(self.bounds[0], 0.0), self.bounds[0])
+        high = np.where(side < 0, np.minimum(self.bounds[1], 0.0), self.bounds[1])
+        blocked = ((params <= low) & (slope >= 0)) | ((params >= high) & (slope <= 0))
+        blocked |= (side == 0) & (self.lasso > 0)
+        slope[blocked] = 0.0
+        return Face(slope, low, high, ~blocked)

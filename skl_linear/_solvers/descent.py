@@ -13,10 +13,11 @@ from .._data.source import Source
 from .._model.objective import Collector, Objective, Point
 from .._model.penalty import Penalty
 from .._typing import Array
+from .bounded_step import QuadraticModel, bounded_step
 from .line_search import search
 from .memory import Memory
-from .preconditioners.base import Preconditioner, Recipe
-from .preconditioners.schedule import Schedule, is_small
+from .preconditioners.base import Preconditioner, Recipe, Restrictable
+from .preconditioners.schedule import Schedule, is_small, recipes_for
 from .stopping import Aim, Stopping, Verdict
 
 # The curvature has changed once the objective has fallen by this share; a diagonal is too crude to
@@ -38,6 +39,9 @@ TAIL_STRETCH = 4.0
 # as no more than this in the curvature.
 FAR_GAP = 1.0
 FAR_RESIDUAL = 0.7
+# The linear solves that one step under an L1 penalty or bounds may take; fewer on a crude model.
+MAX_SOLVES = 20
+FEW_SOLVES = 4
 
 
 class Status(Enum):
@@ -70,8 +74,9 @@ class Descent:
         recipes: list[Recipe] | None = None,
     ) -> None:
         self.source, self.max_iter = source, max_iter
-        self.schedule = Schedule(source, previous is not None, recipes)
-        self.memory = Memory(source.n_scores * source.width, source.pass_cost)
+        self._recipes = recipes
+        self.schedule: Schedule
+        self.memory: Memory
         self.n_iter = 0
         self._previous = previous
         self.preconditioner: Preconditioner
@@ -81,29 +86,24 @@ class Descent:
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
         objective = Objective(self.source, penalty)
         stopping = Stopping(objective, tol, aim)
-        may_diverge = aim is not Aim.EXACT and not penalty.ridge.any()
-        if penalty is self._penalty:
-            point = objective.evaluate(start)
-        else:
-            self.memory.clear()
-            point = objective.evaluate(start, self._collector(math.inf))
-            self._rebuild(point, penalty)
-            self._penalty = penalty
+        may_diverge = aim is not Aim.EXACT and penalty.unconstrained.all()
+        point = self._begin(objective, penalty.clip(start))
         for _ in range(self.max_iter):
             self.n_iter += 1
             if may_diverge and point.worst_lead < 0:
                 return Result(point.params, Status.ALL_RIGHT, point, 0.0)
-            step = self._step(point)
-            gap = -0.5 * float(np.vdot(point.gradient, step))
+            step, gap = self._step(point, penalty)
             if not math.isfinite(gap):
                 raise FloatingPointError("the gradient is not finite")
             verdict = stopping.judge(
                 point, step, abs(gap), self.preconditioner, self._built_at.params
             )
             if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
-                return Result(point.params + step, Status[verdict.name], point, stopping.depth)
+                return Result(
+                    penalty.clip(point.params + step), Status[verdict.name], point, stopping.depth
+                )
             refresh = self._is_refresh_due(point, gap, stopping) or verdict is Verdict.REFRESH
-            if self.preconditioner.is_exact and not self.memory.order:
+            if self.preconditioner.is_exact and not self.memory.order and penalty.is_smooth:
                 step *= self._stretch(gap / point.value, stopping.rate(1))
             reached = search(objective, point, step, self._collector(gap) if refresh else None)
             if reached is None:
@@ -122,16 +122,41 @@ class Descent:
             return 1 + is_small(self.source) * min(STRETCH * relative_gap, 1.0)
         return TAIL_STRETCH if abs(rate - 1 / math.e) < TAIL_RATE_MARGIN else 1.0
 
-    def _step(self, point: Point) -> Array:
-        return self.memory.solve(-point.gradient, self._precondition)
+    def _begin(self, objective: Objective, start: Array) -> Point:
+        source, penalty = self.source, objective.penalty
+        if penalty is self._penalty:
+            return objective.evaluate(start)
+        if self._penalty is None:
+            recipes = self._recipes or recipes_for(source, penalty.is_smooth)
+            self.schedule = Schedule(source, self._previous is not None, recipes)
+            self.memory = Memory(start.size, source.pass_cost if penalty.is_smooth else 0.0)
+        self.memory.clear()
+        point = objective.evaluate(start, self._collector(math.inf))
+        self._rebuild(point, penalty)
+        self._penalty = penalty
+        return point
 
-    def _precondition(self, gradient: Array) -> Array:
-        step = self._solve(gradient)
-        if self.memory.order and not self.preconditioner.sees_correlation:
-            # A diagonal is right only up to a factor, which the latest step reveals.
-            change, curvature = self.memory.newest()
-            step *= curvature / np.vdot(change, self._solve(change.reshape(step.shape)))
-        return step
+    def _step(self, point: Point, penalty: Penalty) -> tuple[Array, float]:
+        """The step to the minimum of the quadratic model, and the gain that it predicts."""
+        scale = self._scale()
+        if penalty.is_smooth:
+            step = self.memory.solve(-point.gradient, lambda vector: self._solve(vector) / scale)
+            return step, -0.5 * float(np.vdot(point.gradient, step))
+        assert isinstance(self.preconditioner, Restrictable)
+        model = QuadraticModel(self.preconditioner, scale, self.memory)
+        max_solves = MAX_SOLVES if self.preconditioner.is_whole else FEW_SOLVES
+        step, gap = bounded_step(model, penalty, point, max_solves)
+        if len(step) > 1:
+            step -= step.mean(axis=0) * penalty.unconstrained
+        return step, gap
+
+    def _scale(self) -> float:
+        """A diagonal is right only up to a factor, which the latest step reveals."""
+        if self.preconditioner.sees_correlation or not self.memory.order:
+            return 1.0
+        change, curvature = self.memory.newest()
+        change = change.reshape(self.preconditioner.diagonal.shape)
+        return float(np.vdot(change, self._solve(change)) / curvature)
 
     def _solve(self, gradient: Array) -> Array:
         step = self.preconditioner.solve(gradient)
@@ -156,7 +181,7 @@ class Descent:
         return lambda block, residuals: collect(block, residuals.clip(-FAR_RESIDUAL, FAR_RESIDUAL))
 
     def _rebuild(self, point: Point, penalty: Penalty) -> None:
-        built = self.schedule.recipe.build(point.collected, penalty.ridge)
+        built = self.schedule.recipe.build(point.collected, penalty)
         self.schedule.count_build()
         if not math.isfinite(np.add.reduce(built.diagonal, None)):
             raise FloatingPointError("the curvature is not finite")

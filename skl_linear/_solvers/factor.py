@@ -53,6 +53,12 @@ class Factor:
         null[np.arange(len(null)), self.dropped] = 1.0
         return null / self.scale
 
+    def root(self) -> Array:
+        """A matrix, shape ``(rank, d)``, with the same Gram matrix as the columns."""
+        root = np.empty((self.rank, self.size))
+        root[:, self.kept], root[:, self.dropped] = np.tril(self.lower).T, self._dependent
+        return root * self.scale
+
     def forward(self, rows: Array) -> Array:
         """Whiten rows, shape ``(k, d)``, to shape ``(k, rank)``."""
         scaled = rows.T[self.kept]

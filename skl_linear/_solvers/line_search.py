@@ -21,18 +21,21 @@ def search(
     objective: Objective, point: Point, step: Array, collect: Collector | None
 ) -> Point | None:
     """The first acceptable point along ``step``, or None if rounding leaves none."""
-    predicted = -float(np.vdot(point.gradient, step))
-    if predicted > MOST_PREDICTED * point.value:
-        step = step * (MOST_PREDICTED * point.value / predicted)
+    penalty = objective.penalty
+    # The L1 term is convex, so along the step it lies under the line between its two ends.
+    tilt = penalty.absolute_term(point.params + step) - penalty.absolute_term(point.params)
+    slope = float(np.vdot(point.gradient, step)) + tilt
+    share = min(MOST_PREDICTED * point.value / -slope, 1.0) if slope < 0 else 1.0
     for _ in range(MAX_TRIALS):
-        slope = float(np.vdot(point.gradient, step))
-        trial = objective.evaluate(point.params + step, collect)
-        rise, end_slope = trial.value - point.value, float(np.vdot(trial.gradient, step))
+        if share < 1:
+            step, slope, tilt = share * step, share * slope, share * tilt
+        trial = objective.evaluate(penalty.clip(point.params + step), collect)
+        rise, end_slope = trial.value - point.value, float(np.vdot(trial.gradient, step)) + tilt
         if rise <= SUFFICIENT * slope:
             return trial
         if rise <= ROUNDING * point.value and end_slope <= (2 * SUFFICIENT - 1) * slope:
             return trial
-        step = step * _shrink(slope, rise, end_slope)
+        share = _shrink(slope, rise, end_slope)
     return None
 
 

@@ -30,6 +30,8 @@ SETTLED_SCORE = 0.1
 STALE_SCORE = 1.5
 # A row that has moved this far may be an outlier, whose old curvature drowned all the others'.
 OUTLIER_SCORE = 12.0
+# A slope hides nothing once it is under this times sqrt(tol) times its L1 penalty.
+LASSO_SLACK = 10.0
 # Scores that still move when the gap is below this (in rows) are on their way to infinity.
 DRIFT_GAP = 1e-9
 
@@ -119,11 +121,17 @@ class Stopping:
     def _may_hide_more(self, point: Point, gap: float) -> bool:
         """Correlated columns can hide a large gap from a diagonal preconditioner.
 
-        The penalty's own curvature bounds it. Failing that, the visible gap must be tiny.
+        The ridge's own curvature bounds it, and so does a slope far below the L1 penalty. Failing
+        that, the visible gap must be tiny.
         """
         if gap <= self.tol**2 * point.value / 100:
             return False
-        source = self.objective.source
-        ridge = self.objective.penalty.ridge[: source.n_features]
-        squares = np.square(point.gradient[:, : source.n_features])
-        return not np.sum(squares / ridge, where=squares > 0) / 2 <= self.tol * point.value
+        penalty, d = self.objective.penalty, self.objective.source.n_features
+        slope = point.gradient
+        if penalty.lasso is not None:
+            slope = penalty.face(point.params, slope).slope
+            slope *= np.abs(slope) > LASSO_SLACK * math.sqrt(self.tol) * penalty.lasso
+        squares = np.square(slope[:, :d])
+        return (
+            not np.sum(squares / penalty.ridge[:d], where=squares > 0) / 2 <= self.tol * point.value
+        )

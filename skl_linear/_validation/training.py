@@ -1,5 +1,6 @@
 """Checked training data, and the way from a solver's parameters back to the user's terms."""
 
+import copy
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,34 +36,66 @@ class TrainingData:
         n_rows, self.n_features = self.X.shape
         y = as_labels(y)
         check_length(y, n_rows)
-        self.classes, self.labels = encode_labels(y)
+        self.classes, self.codes = encode_labels(y)
         check_size(self.classes, n_rows, self.n_features)
+        self.labels, self.present = self.codes, np.arange(len(self.classes))
         self.rows: Array | None = None
-        self.weights = check_sample_weight(sample_weight, n_rows)
+        self.weights: Array | None = None
         self.weight_scale = 1.0
-        self.present = np.arange(len(self.classes))
-        #: The weight of one observation of each class present.
-        self.units = np.ones(len(self.classes))
-        if self.weights is not None or class_weight is not None:
-            self._weigh(class_weight)
+        #: The weight of one observation, before class weights; and with them, by class present.
+        self.unit, self.units = 1.0, np.ones(len(self.classes))
+        self._given = check_sample_weight(sample_weight, n_rows)
+        self._by_class = self.units
+        if class_weight is not None:
+            totals = np.bincount(self.codes, self._given, len(self.classes))
+            self._by_class = class_weights(class_weight, self.classes, totals)
+        if sample_weight is not None or class_weight is not None:
+            self._weigh(self._given, scale=None)
+        if self.rows is not None:  # No solver will read the other rows.
+            explain_values(column_peaks(self.X), self.names)
 
-    def _weigh(self, class_weight: Any) -> None:
-        totals = np.bincount(self.labels, self.weights, len(self.classes))
-        by_class = class_weights(class_weight, self.classes, totals)
-        weights = by_class[self.labels] * (1.0 if self.weights is None else self.weights)
+    def _weigh(self, given: Array | None, scale: float | None) -> None:
+        totals, by_class = np.bincount(self.codes, given, len(self.classes)), self._by_class
+        weights = by_class[self.codes] * (1.0 if given is None else given)
         self.present = np.flatnonzero(totals * by_class)
         if not len(self.present):
             raise ValueError("Every row has a weight of zero, so there is nothing to fit.")
         if not weights.all():
-            explain_values(column_peaks(self.X), self.names)
             self.rows = np.flatnonzero(weights)
             weights = weights[self.rows]
-            self.labels = np.searchsorted(self.present, self.labels[self.rows])
-        self.weight_scale = float(weights.mean())
-        self.weights = weights / self.weight_scale
+            self.labels = (np.cumsum(totals * by_class > 0) - 1)[self.codes[self.rows]]
+        self.weight_scale = scale or float(weights.mean())
+        weights /= self.weight_scale
+        self.weights = None if np.all(weights == 1) else weights
         # Weights count as repeats, unless they are too small to be counts.
-        unit = min(totals[self.present].sum() / len(weights), 1.0)
-        self.units = unit * by_class[self.present] / self.weight_scale
+        self.unit = min(totals[self.present].sum() / len(weights), 1.0) / self.weight_scale
+        self.units = self.unit * by_class[self.present]
+
+    def subset(self, rows: Array) -> "TrainingData":
+        """The data of a fold, with the same class weights and `weight_scale` as the whole."""
+        fold, counts = copy.copy(self), np.bincount(rows, minlength=len(self.codes))
+        fold._weigh(counts * (1.0 if self._given is None else self._given), self.weight_scale)
+        return fold
+
+    def row_weights(self) -> Array:
+        """The solvers' weight for every row of X."""
+        weights = np.zeros(len(self.codes))
+        weights[slice(None) if self.rows is None else self.rows] = (
+            1.0 if self.weights is None else self.weights
+        )
+        return weights
+
+    def rows_like(self, other: Source) -> Source:
+        """A source with the same shift as another, so that their moments can be combined."""
+        rows = self.X, self.labels, self.weights, len(self.present), other.intercept, self.rows
+        return ArraySource(*rows, shift=lambda *_: other.shift)
+
+    def require_two_classes(self) -> None:
+        if len(self.present) < 2:
+            raise ValueError(
+                f"Only one class has any weight, {self.name_classes(np.arange(1))}, so there is "
+                "no penalty to choose."
+            )
 
     @contextmanager
     def source(self, intercept: bool, penalised: bool) -> Iterator[Source]:
@@ -79,32 +112,42 @@ class TrainingData:
             explain_values(column_peaks(self.X), self.names)
             raise ValueError(f"The fit overflowed ({error}). Rescale X or the weights.") from None
 
-    def lone_class_model(self) -> tuple[Array, Array] | None:
-        """If the weights leave one class, warn and return a model that predicts it."""
+    def lone_class_model(self, warn: bool = True) -> tuple[Array, Array] | None:
+        """If the weights leave one class, a model that predicts it."""
         if len(self.present) > 1:
             return None
-        warnings.warn(
-            f"Only {listing('class', self.classes[self.present])} has any weight, so the model "
-            "always predicts it.",
-            stacklevel=3,
-        )
+        if warn:
+            only = self.name_classes(np.arange(1))
+            warnings.warn(f"Only {only} has any weight, so it is always predicted.", stacklevel=3)
         if len(self.classes) == 2:
             return np.zeros((1, self.n_features)), np.array([ABSENT * (1 - 2 * self.present[0])])
-        return self._among_all_classes(np.zeros((1, self.n_features)), np.zeros(1))
+        return self._with_absent_classes(np.zeros((1, self.n_features)), np.zeros(1))
 
     def model(self, source: Source, params: Array) -> tuple[Array, Array]:
         """``coef_`` and ``intercept_``, over all the classes."""
         coef, intercept = source.unshift(params)
         if not np.isfinite(intercept.sum() + coef.sum()):
             raise FloatingPointError("the coefficients are not finite")
+        return self.among_all_classes(coef, intercept)
+
+    def params(self, source: Source, coef: Array, intercept: Array) -> Array | None:
+        """The inverse of `model`, if the model has the classes that are present."""
+        if coef.shape != (source.n_scores, self.n_features) or len(self.present) < len(
+            self.classes
+        ):
+            return None
+        return None if np.any(np.abs(intercept) == -ABSENT) else source.to_params(coef, intercept)
+
+    def among_all_classes(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
         if len(self.present) == len(self.classes):
             return coef, intercept
         if len(coef) == 1:
-            coef, intercept = coef * [[-0.5], [0.5]], intercept * [-0.5, 0.5]
-        return self._among_all_classes(coef, intercept)
+            halves = np.array([-0.5, 0.5])
+            coef, intercept = halves[:, np.newaxis] * coef, halves * intercept + 0.5
+        return self._with_absent_classes(coef, intercept)
 
-    def _among_all_classes(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
-        all_coef = np.zeros((len(self.classes), self.n_features))
+    def _with_absent_classes(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        all_coef = np.zeros((len(self.classes), coef.shape[1]))
         all_intercepts = np.full(len(self.classes), ABSENT)
         all_coef[self.present], all_intercepts[self.present] = coef, intercept
         return all_coef, all_intercepts

@@ -2,5 +2,6 @@
 
 from ._boundary import BoundaryDisplay
 from ._loss_surface import LossSurfaceDisplay
+from ._path import PathDisplay
 
-__all__ = ["BoundaryDisplay", "LossSurfaceDisplay"]
+__all__ = ["BoundaryDisplay", "LossSurfaceDisplay", "PathDisplay"]

@@ -18,7 +18,7 @@ from ._style import INK, colour, marker
 
 TINT = 0.18
 DEEPEST_SHADE = 0.5
-SHADING_PIXELS = 300
+SHADING_PIXELS = 200
 CURVE_POINTS = 500
 # Least-squares lines are shown this far beyond their targets of 0 and 1.
 OVERSHOOT = 0.25
@@ -62,12 +62,11 @@ def draw_shading(ax: Axes, boundary: DecisionBoundary, xlim: Any, ylim: Any) -> 
     across, up = np.meshgrid(*(low + centres * (high - low) for low, high in (xlim, ylim)))
     shares = probabilities_at(boundary, np.column_stack((across.ravel(), up.ravel())))
     n_classes = shares.shape[1]
-    image = to_rgba_array([colour(code) for code in range(n_classes)])[shares.argmax(axis=1)]
-    image[:, 3] = (
-        DEEPEST_SHADE * np.maximum(shares.max(axis=1) * n_classes - 1, 0) / (n_classes - 1)
-    )
-    image = image.reshape(*across.shape, 4)
-    return ax.imshow(image, origin="lower", extent=(*xlim, *ylim), aspect="auto", zorder=0)
+    palette = (255 * to_rgba_array([colour(code) for code in range(n_classes)])).astype(np.uint8)
+    image, certainty = palette[shares.argmax(axis=1)], shares.max(axis=1) * n_classes - 1
+    image[:, 3] = 255 * DEEPEST_SHADE * np.maximum(certainty, 0) / (n_classes - 1)
+    place: dict[str, Any] = {"origin": "lower", "extent": (*xlim, *ylim), "aspect": "auto"}
+    return ax.imshow(image.reshape(*across.shape, 4), interpolation="nearest", zorder=0, **place)
 
 
 def draw_curves(ax: Axes, boundary: DecisionBoundary, xlim: Any, response: str) -> list[Line2D]:

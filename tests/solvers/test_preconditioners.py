@@ -77,7 +77,7 @@ def test_a_sampled_hessian_is_close_in_every_direction_even_rare_ones():
         built = None
         for recipe in PerClassRecipe(source, exact=True), sampled(PerClassRecipe)(source):
             collected = objective.evaluate(np.zeros((1, 20)), recipe.collector(built)).collected
-            built = recipe.build(collected, np.zeros(20))
+            built = recipe.build(collected, objective.penalty)
     ratios = np.linalg.eigvals([built.solve(row[None])[0] for row in X.T @ X / 4]).real
     assert 0.3 < ratios.min() < 0.95
     assert 1.05 < ratios.max() < 4

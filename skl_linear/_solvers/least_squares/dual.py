@@ -102,7 +102,7 @@ class RowSpace:
 class _Band:
     def __init__(self, rows: Block, columns: Array) -> None:
         self.columns = columns
-        self.rows = type(rows)(rows.X[:, columns], rows.labels, None, False)
+        self.rows = rows.columns(columns).without_intercept()
         self.factor = None
         if len(columns) <= rows.n_rows:
             self.values = self.rows.dense()

@@ -18,8 +18,8 @@ N_REFINEMENTS = 2
 SAMPLE_BITS, WIDE_SAMPLE_BITS, WIDE = 11, 10, 100
 
 
-def fit_primal(source: Source, alpha: float, units: Array) -> Fit:
-    centred = Centred(Moments.of(source), source.intercept)
+def fit_primal(source: Source, alpha: float, units: Array, moments: Moments | None = None) -> Fit:
+    centred = Centred(moments or Moments.of(source), source.intercept)
     factor, coef = solve_primal(source, centred, alpha)
     params = centred.params(coef, centred.target_mean)
     rows, weights = sample_rows(source, centred, coef)

@@ -1,18 +1,20 @@
 """Least squares from start to finish: choose a method, fit, calibrate, look for masked classes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._data import costs
 from ..._data.source import Source
+from ..._model.moments import Centred, Moments
 from ..._typing import Array
 from .dual import fit_dual
 from .fit import Fit
 from .iterative import fit_iterative
 from .masking import masked_classes
-from .primal import fit_primal
+from .primal import fit_primal, solve_primal
 from .temperature import fit_temperature
 
 # A matrix of this order is always factored, and one above the second never (it takes 800 MB).
@@ -38,9 +40,28 @@ def choose_method(source: Source, alpha: float) -> Callable[[Source, float, Arra
     return fit_dual if source.n_features > source.n_rows else fit_primal
 
 
-def solve_least_squares(source: Source, alpha: float, units: Array) -> Solution:
+def needs_gram(source: Source, alpha: float) -> bool:
+    return choose_method(source, alpha) is fit_primal
+
+
+def solve_uncalibrated(
+    source: Source, alpha: float, units: Array, moments: Moments | None
+) -> Array:
+    """Only the parameters, which with known moments takes no pass over the rows."""
+    if moments is None:
+        return choose_method(source, alpha)(source, alpha, units).params
+    centred = Centred(moments, source.intercept)
+    return centred.params(solve_primal(source, centred, alpha)[1], centred.target_mean)
+
+
+def solve_least_squares(
+    source: Source, alpha: float, units: Array, moments: Moments | None = None
+) -> Solution:
     """``units`` is the weight of one observation of each class."""
-    params, scored, converged = choose_method(source, alpha)(source, alpha, units)
+    method = (
+        choose_method(source, alpha) if moments is None else partial(fit_primal, moments=moments)
+    )
+    params, scored, converged = method(source, alpha, units)
     sizes = source.class_totals / units
     temperature = fit_temperature(scored.held_out, scored.labels, scored.weights, sizes)
     coef = params[:, : source.n_features]

@@ -5,8 +5,11 @@ unpenalised fit, does not depend on units. Ranges leave 0/1 columns as they are 
 standard deviations, do not favour rare ones.
 """
 
+from functools import cached_property
+
 import numpy as np
 
+from ..._data.source import Source
 from ..._model.columns import Columns
 from ..._model.penalty import Penalty
 from ..._typing import Array
@@ -32,11 +35,21 @@ NEWTON_STAGES = ((3e-2, 0.4),)
 
 
 class Ladder(Columns):
+    """Its rungs are added to ``base``, on the features that have no penalty there."""
+
+    def __init__(self, source: Source, base: Penalty) -> None:
+        super().__init__(source)
+        self.base, self.free = base, base.unpenalised[: source.n_features]
+
+    @cached_property
+    def factors(self) -> Array:
+        return self.squared_ranges * self.free
+
     def strength(self, rung: int) -> float:
-        return FIRST_RUNG * float(self.masses.sum()) / 10.0**rung
+        return FIRST_RUNG * float(self.masses @ self.free) / 10.0**rung
 
     def penalty(self, rung: int) -> Penalty:
-        return Penalty.of(self.strength(rung) * self.squared_ranges, self.source.intercept)
+        return self.base.with_ridge(self.strength(rung) * self.factors)
 
     def descend(self, max_iter: int, tol: float, complete: bool, blame: Array | None) -> Solution:
         """Go down until the model is good enough or, unless ``complete``, stops improving."""
@@ -50,8 +63,8 @@ class Ladder(Columns):
         complete = complete or result.point.worst_lead < 0
         if blame is None or complete:
             growth = result.params if complete else result.params - before
-            blame = np.square(growth[:, : source.n_features]) * self.squared_ranges
-        separation = Separation(complete, self.strength(rung), self.squared_ranges, blame)
+            blame = np.square(growth[:, : source.n_features]) * self.factors
+        separation = Separation(complete, self.strength(rung), self.factors, blame)
         return Solution(
             result.params, result.status is Status.CONVERGED, descent.n_iter, separation
         )
@@ -68,7 +81,12 @@ class Ladder(Columns):
             result = descent.minimise(penalty, params, stage_tol, Aim.ROUGH if slack else Aim.EXACT)
             params, point = result.params, result.point
             is_good = point.loss < (1 + slack) * GOOD_LOSS * totals.sum()
-            is_level = may_level and point.value - point.loss < (1 + slack) * plateau
+            term = (
+                self.strength(rung)
+                * np.sum(np.square(params[:, : len(self.free)]) @ self.factors)
+                / 2
+            )
+            is_level = may_level and term < (1 + slack) * plateau
             if not (is_level or (is_good and point.worst_lead < 2 * slack)):
                 return result, False
         return result, True

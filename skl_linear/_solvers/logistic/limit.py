@@ -15,6 +15,7 @@ from ..._data.threads import Largest
 from ..._model.hessian import hessian, outer_products, to_hessian
 from ..._model.loss import cross_entropy, to_leads
 from ..._model.objective import Collector
+from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from ..descent import Descent, Status
@@ -144,5 +145,5 @@ class _WithinRecipe(Recipe):
     def collector(self, previous: Preconditioner | None) -> Collector:
         return hessian
 
-    def build(self, collected: Array, ridge: Array) -> _Within:
-        return _Within(collected, ridge, self.basis)
+    def build(self, collected: Array, penalty: Penalty) -> _Within:
+        return _Within(collected, penalty.ridge, self.basis)

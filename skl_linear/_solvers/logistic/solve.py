@@ -16,7 +16,8 @@ from ..stopping import Aim
 from .ladder import Ladder
 from .limit import solve_at_limit
 from .solution import Solution
-from .start import cold_start
+from .start import cold_start, null_model
+from .working_set import narrowed, solve_on_working_set, suits_working_set
 
 # A pivot of the Hessian under this share of its diagonal may be no curvature at all.
 FLAT = 1e-10
@@ -30,24 +31,37 @@ FACTORED_COLUMNS = 5_000
 
 
 def solve_logistic(
-    source: Source, penalty: Penalty, start: Array | None, tol: float, max_iter: int
+    source: Source,
+    penalty: Penalty,
+    start: Array | None,
+    tol: float,
+    max_iter: int,
+    descent: Descent | None = None,
 ) -> Solution:
+    """``descent``, if given, has already solved a neighbouring penalty on this source."""
     source = source.for_many_passes()
-    unpenalised = not penalty.ridge.any()
-    ladder = Ladder(source)
-    if unpenalised and not has_few_parameters(source):
+    ladder = Ladder(source, penalty)
+    may_diverge, is_plain = ladder.free.any(), penalty.unconstrained.all()
+    if may_diverge and not (is_plain and has_few_parameters(source)):
         one_sided = _one_sided_columns(ladder)
         if one_sided.any():
             return ladder.descend(max_iter, tol, False, one_sided)
+    if not may_diverge and suits_working_set(source, penalty):
+        start = null_model(source) if start is None else start
+        return solve_on_working_set(source, penalty, start, tol, max_iter)
 
     start, previous = cold_start(source, penalty) if start is None else (start, None)
-    descent = Descent(source, max_iter, previous)
-    result = descent.minimise(
-        penalty, start, tol, Aim.EXACT_IF_FINITE if unpenalised else Aim.EXACT
-    )
-    if not unpenalised:
-        return Solution(result.params, result.status is Status.CONVERGED, descent.n_iter)
-    solution = _resolve(result, descent, ladder, penalty, tol)
+    descent = descent or Descent(source, max_iter, previous)
+    descent.n_iter = 0
+    aim = Aim.EXACT_IF_FINITE if may_diverge else Aim.EXACT
+    result = descent.minimise(penalty, start, tol, aim)
+    if is_plain:
+        solution = _resolve(result, descent, ladder, penalty, tol)
+    elif result.status is Status.DRIFTING:
+        solution = ladder.descend(max_iter, tol, False, None)
+    else:
+        params = _shortest_where_free(source, penalty, result.params)
+        solution = Solution(params, result.status is Status.CONVERGED, 0)
     return solution._replace(n_iter=solution.n_iter + descent.n_iter)
 
 
@@ -95,12 +109,20 @@ def shortest(source: Source, params: Array) -> tuple[Array, int]:
     return centred.params(coef, offset), int(np.count_nonzero(~centred.varies))
 
 
+def _shortest_where_free(source: Source, penalty: Penalty, params: Array) -> Array:
+    free = penalty.unconstrained
+    if free[: source.n_features].any() and source.can_gather(free.mean()):
+        params[:, free] = shortest(narrowed(source, free[: source.n_features]), params[:, free])[0]
+    return params
+
+
 def _one_sided_columns(ladder: Ladder) -> Array:
     """Mark, in shape ``(m, d)``, each column of one sign that is zero throughout some class.
 
     Such a column proves separation, and is its usual cause in counts, pixels and categories.
     """
     absent = (ladder.centred.moments.class_sums == 0) & ladder.centred.varies
+    absent &= ladder.base.unconstrained[: ladder.source.n_features]
     if absent.any():
         low, high = ladder.extremes
         absent &= (low >= 0) | (high <= 0)

@@ -57,5 +57,4 @@ def _steadied(penalty: Penalty, sample: Source, row_weight: float) -> Penalty:
     """Hold rare columns near zero: a few rows would send them far off, and the way back is slow."""
     columns = Columns(sample)
     is_rare = columns.masses < RARE_ROWS * row_weight
-    extra = Penalty.of(is_rare * row_weight * columns.squared_ranges, sample.intercept)
-    return Penalty(np.maximum(penalty.ridge, extra.ridge))
+    return penalty.with_ridge(is_rare * row_weight * columns.squared_ranges)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._model.objective import Collector
+from ..._model.penalty import Penalty
 from ..._typing import Array
 
 # Stands in for the infinite uncertainty of a column that a preconditioner has not seen.
@@ -46,6 +47,18 @@ class Preconditioner(ABC):
         return np.where(self.diagonal > 0, self.colour(noise), UNSEEN * noise)
 
 
+class Restrictable(Preconditioner):
+    """One that also serves when an L1 penalty or a bound holds some parameters still."""
+
+    @abstractmethod
+    def times(self, vectors: Array) -> Array:
+        """The Hessian times each of ``vectors``, shape ``(k, m, p)``."""
+
+    @abstractmethod
+    def solve_within(self, vectors: Array, free: Array) -> Array:
+        """Solve for each of ``vectors`` in the ``free`` parameters, with 0 for the others."""
+
+
 class Recipe(ABC):
     """One way to build a preconditioner for a source."""
 
@@ -53,6 +66,8 @@ class Recipe(ABC):
     fits = True
     #: The cost of one `Preconditioner.solve`.
     solve_cost: float
+    #: The cost of factoring it, which a `Restrictable` pays, in part, at each solve.
+    factoring = 0.0
 
     @abstractmethod
     def cost(self, loss: float | None) -> float:
@@ -63,4 +78,4 @@ class Recipe(ABC):
         """A function of a block and its residuals, whose sum `build` takes."""
 
     @abstractmethod
-    def build(self, collected: Any, ridge: Array) -> Preconditioner: ...
+    def build(self, collected: Any, penalty: Penalty) -> Preconditioner: ...

@@ -6,14 +6,15 @@ from ..._data.block import Block
 from ..._data.source import Source
 from ..._model.loss import curvatures
 from ..._model.objective import Collector
+from ..._model.penalty import Penalty
 from ..._typing import Array
-from .base import Preconditioner, Recipe
+from .base import Preconditioner, Recipe, Restrictable
 
 # A centred sum of squares below this share of the raw one is rounding.
 CANCELLED = 1e-12
 
 
-class Diagonal(Preconditioner):
+class Diagonal(Restrictable):
     sees_correlation = False
 
     def __init__(self, squares: Array, sums: Array | None, ridge: Array) -> None:
@@ -23,12 +24,24 @@ class Diagonal(Preconditioner):
             self.means = sums / np.maximum(sums[:, -1:], np.finfo(float).tiny)
             self.means[:, -1] = 0.0
             squares = np.maximum(squares - sums * self.means, CANCELLED * squares)
-        self.inverse = np.where(self.diagonal > 0, 1 / (squares + ridge), 0.0)
+        self.centred = squares + ridge
+        self.inverse = np.where(self.diagonal > 0, 1 / self.centred, 0.0)
 
     def solve(self, gradient: Array) -> Array:
+        return self._uncentre(self._centre(gradient) * self.inverse)
+
+    def solve_within(self, vectors: Array, free: Array) -> Array:
+        return self._uncentre(self._centre(vectors) * (self.inverse * free))
+
+    def times(self, vectors: Array) -> Array:
+        images = vectors * self.centred
         if self.means is not None:
-            gradient = gradient - self.means * gradient[:, -1:]
-        return self._uncentre(gradient * self.inverse)
+            images[..., -1] += np.einsum("kmp,mp->km", vectors, self.means) * self.centred[:, -1]
+            images += self.means * images[..., -1:]
+        return images
+
+    def _centre(self, gradient: Array) -> Array:
+        return gradient if self.means is None else gradient - self.means * gradient[..., -1:]
 
     def colour(self, noise: Array) -> Array:
         return self._uncentre(noise * np.sqrt(self.inverse))
@@ -54,5 +67,5 @@ class DiagonalRecipe(Recipe):
 
         return collect
 
-    def build(self, collected: tuple[Array, Array | None], ridge: Array) -> Diagonal:
-        return Diagonal(*collected, ridge)
+    def build(self, collected: tuple[Array, Array | None], penalty: Penalty) -> Diagonal:
+        return Diagonal(*collected, penalty.ridge)

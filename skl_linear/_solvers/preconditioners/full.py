@@ -10,9 +10,11 @@ from ..._data.source import Source
 from ..._model.hessian import outer_products, to_hessian
 from ..._model.loss import curvatures, probabilities
 from ..._model.objective import Collector
+from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
+from .restricted import Restricted
 from .sampling import (
     Sampler,
     is_worth_sampling,
@@ -23,22 +25,31 @@ from .sampling import (
 )
 
 
+def _anchored(hessian: Array, penalty: Penalty) -> Array:
+    """The ridge, shape ``(K, p)``, and an anchor for each unconstrained column.
+
+    Adding one number to such a column in every class changes nothing. Anchoring one class removes
+    that flat direction, and changes the step along it only.
+    The class with most curvature hides least.
+    """
+    diagonal = hessian.diagonal().reshape(-1, len(penalty.ridge))
+    ridges = np.empty(diagonal.shape)
+    ridges[:] = penalty.ridge
+    columns = penalty.unconstrained.nonzero()[0]
+    anchors = diagonal[:, columns].argmax(axis=0)
+    ridges[anchors, columns] = diagonal[anchors, columns]
+    return ridges
+
+
 class Full(Preconditioner):
     is_whole = True
 
-    def __init__(self, hessian: Array, ridge: Array, from_all_rows: bool) -> None:
-        n_classes = len(hessian) // len(ridge)
-        ridges = np.empty((n_classes, len(ridge)))
-        ridges[:] = ridge
-        # Adding one number to an unpenalised column of every class changes nothing. Anchoring one
-        # class removes that flat direction, and changes the step along it only.
-        diagonal = hessian.diagonal().reshape(ridges.shape)
-        columns = np.flatnonzero(ridge == 0)
-        anchors = diagonal[:, columns].argmax(axis=0)
-        ridges[anchors, columns] = diagonal[anchors, columns]
-        # In a penalised column the gradient has no such part, so there stiffening it is free.
+    def __init__(self, hessian: Array, penalty: Penalty, from_all_rows: bool) -> None:
+        ridges = _anchored(hessian, penalty)
+        # In a penalised column the gradient has no part that all classes share, so stiffening that
+        # direction is free, and keeps float32 usable.
         by_column = np.einsum("kjlj->klj", hessian.reshape(*ridges.shape, *ridges.shape))
-        by_column += np.add.reduce(diagonal) * ((ridge > 0) / n_classes**2)
+        by_column += by_column.trace() * ((penalty.ridge > 0) / len(ridges) ** 2)
         self.factor = DampedCholesky(hessian, ridges.ravel())
         self.diagonal = self.factor.diagonal.reshape(ridges.shape)
         self.is_single = hessian.dtype == np.float32
@@ -69,15 +80,16 @@ class FullRecipe(Recipe):
         if not exact and is_worth_sampling(source, costs.dense_gram(self.order)):
             self.size = sample_size(source, source.n_scores * source.gram_row_cost)
         self.solve_cost = costs.triangular_solves(self.order)
+        self.factoring = costs.cholesky(self.order)
         self.fits = self.order**2 <= MAX_VALUES
 
     def cost(self, loss: float | None) -> float:
         source = self.source
         if loss is None or self.size == np.inf:
-            return source.n_rows * costs.dense_gram(self.order) + costs.cholesky(self.order)
+            return source.n_rows * costs.dense_gram(self.order) + self.factoring
         n_pairs = source.n_scores * (source.n_scores - 1) / 2
         draws = n_pairs * (costs.ITERATION + 3.0 * source.n_rows) + 5.0 * self.order**2
-        return draws + sampled_cost(source, self.size, loss, costs.cholesky(self.order))
+        return draws + sampled_cost(source, self.size, loss, self.factoring)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         dtype = np.float64 if self.exact else precision(previous, self.order)
@@ -102,12 +114,15 @@ class FullRecipe(Recipe):
 
         return collect_pairs
 
-    def build(self, collected: Array, ridge: Array) -> Full:
+    def build(self, collected: Array, penalty: Penalty) -> Preconditioner:
         n_classes, products = self.source.n_scores, collected
         if collected.ndim == 3:
             products = np.empty((self.order, self.order), collected.dtype)
-            blocks = products.reshape(n_classes, len(ridge), n_classes, len(ridge))
+            blocks = products.reshape(n_classes, self.source.width, n_classes, self.source.width)
             pairs = combinations(range(n_classes), 2)
             for (first, second), gram in zip(pairs, collected, strict=True):
                 blocks[first, :, second] = blocks[second, :, first] = gram
-        return Full(to_hessian(products, n_classes), ridge, from_all_rows=collected.ndim == 2)
+        hessian, from_all_rows = to_hessian(products, n_classes), collected.ndim == 2
+        if penalty.is_smooth:
+            return Full(hessian, penalty, from_all_rows)
+        return Restricted(hessian[np.newaxis], _anchored(hessian, penalty), True, from_all_rows)

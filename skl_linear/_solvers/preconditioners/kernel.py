@@ -9,6 +9,7 @@ from ..._data.block import Block
 from ..._data.source import Source
 from ..._model.loss import curvatures
 from ..._model.objective import Collector
+from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
@@ -63,8 +64,8 @@ class KernelRecipe(Recipe):
     def collector(self, previous: Preconditioner | None) -> Collector:
         return lambda block, residuals: [curvatures(residuals, block)]
 
-    def build(self, collected: list[Array], ridge: Array) -> Kernel:
-        inverse_ridge = 1 / np.maximum(ridge, self._least_ridge)
+    def build(self, collected: list[Array], penalty: Penalty) -> Kernel:
+        inverse_ridge = 1 / np.maximum(penalty.ridge, self._least_ridge)
         if self._kernel is None or not np.array_equal(self._kernel[0], inverse_ridge):
             kernel = self._rows.kernel(inverse_ridge[: self.source.n_features])
             if self.source.intercept:

@@ -7,9 +7,11 @@ from ..._data.block import Block
 from ..._data.source import Source
 from ..._model.loss import curvatures
 from ..._model.objective import Collector
+from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
+from .restricted import Restricted
 from .sampling import (
     Sampler,
     is_worth_sampling,
@@ -48,13 +50,13 @@ class PerClassRecipe(Recipe):
         if not exact and is_worth_sampling(source, self.row_cost):
             self.size = sample_size(source, self.row_cost)
         self.solve_cost = n_scores * costs.triangular_solves(width)
+        self.factoring = n_scores * costs.cholesky(width)
         self.fits = n_scores * width**2 <= MAX_VALUES
 
     def cost(self, loss: float | None) -> float:
-        factoring = self.source.n_scores * costs.cholesky(self.source.width)
         if loss is None or self.size == np.inf:
-            return self.source.n_rows * self.row_cost + factoring
-        return sampled_cost(self.source, self.size, loss, factoring)
+            return self.source.n_rows * self.row_cost + self.factoring
+        return sampled_cost(self.source, self.size, loss, self.factoring)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         width = self.source.width
@@ -72,6 +74,8 @@ class PerClassRecipe(Recipe):
 
         return collect
 
-    def build(self, collected: tuple[Array, bool], ridge: Array) -> PerClass:
+    def build(self, collected: tuple[Array, bool], penalty: Penalty) -> Preconditioner:
         grams, sampled = collected
-        return PerClass(grams, ridge, not sampled)
+        if penalty.is_smooth:
+            return PerClass(grams, penalty.ridge, not sampled)
+        return Restricted(grams, penalty.ridge, len(grams) == 1, not sampled)

@@ -30,6 +30,10 @@ ITERATIONS_AFTER_REFRESH = 2.0
 ITERATIONS_AFTER_UPGRADE = 8.0
 
 
+# A step under an L1 penalty or bounds factors parts of the matrix, for this share of its cost.
+RESTRICTED_SHARE = 1.0
+
+
 def has_few_parameters(source: Source) -> bool:
     return (source.n_classes - 1) * source.n_features <= SMALL_PARAMETERS
 
@@ -38,23 +42,23 @@ def is_small(source: Source) -> bool:
     return source.n_rows <= SMALL_ROWS and has_few_parameters(source)
 
 
-def recipes_for(source: Source) -> list[Recipe]:
+def recipes_for(source: Source, is_smooth: bool) -> list[Recipe]:
     """The recipes that fit in memory, weakest first."""
     if is_small(source):
         return [(PerClassRecipe if source.n_scores == 1 else FullRecipe)(source, exact=True)]
     kernel = KernelRecipe(source)
-    recipes: list[Recipe] = [
-        DiagonalRecipe(source),
-        kernel if kernel.fits else PerClassRecipe(source),
-    ]
+    by_class = kernel if kernel.fits and is_smooth else PerClassRecipe(source)
+    recipes: list[Recipe] = [DiagonalRecipe(source), by_class]
     if source.n_scores > 1:
         recipes.append(FullRecipe(source))
+    for recipe in recipes * (not is_smooth):
+        recipe.solve_cost += RESTRICTED_SHARE * recipe.factoring
     return [recipe for recipe in recipes if recipe.fits]
 
 
 class Schedule:
-    def __init__(self, source: Source, can_sample: bool, recipes: list[Recipe] | None) -> None:
-        self.recipes = recipes or recipes_for(source)
+    def __init__(self, source: Source, can_sample: bool, recipes: list[Recipe]) -> None:
+        self.recipes = recipes
         self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
         self.level = 0
         self.spent = self.spent_since_build = 0.0

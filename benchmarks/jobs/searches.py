@@ -1,0 +1,121 @@
+"""Choosing a penalty. Both sides get the same grid and the same folds."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeClassifierCV
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skl_linear import (
+    CEELogisticClassifier,
+    CEELogisticClassifierCV,
+    LeastSquaresOneOfKClassifierCV,
+)
+
+from ..measure import Contender, Row, compare, on_any_threads
+from ..workloads import load
+
+GRID = np.logspace(-4, 4, 10)
+SHORT_GRID = [0.01, 0.1, 1.0, 10.0, 100.0]
+# The quickest solver, and the loosest power of ten for tol, whose mean scores are within
+# SCORE_ERROR of the exact ones. Each row's note shows the error reached.
+SCORE_ERROR = 1e-3
+EQUAL_ACCURACY: dict[str, dict[str, Any]] = {
+    "cancer-std": {"solver": "newton-cholesky", "tol": 1e-6},
+    "iris": {"solver": "newton-cholesky", "tol": 1e-6},
+    "default": {"solver": "newton-cholesky", "tol": 1e-4},
+    "sylva-std": {"solver": "newton-cholesky", "tol": 1e-7},
+    "imdb": {"solver": "newton-cg", "tol": 1e-8},
+    "churn": {"solver": "newton-cholesky", "tol": 1e-4},
+}
+PIPELINES: dict[str, dict[str, Any]] = {
+    "cancer": {"solver": "newton-cholesky", "tol": 1e-5},
+    "digits": {"solver": "newton-cg", "tol": 1e-6},
+    "sylva": {"solver": "newton-cholesky", "tol": 1e-6},
+    "fertility": {"solver": "lbfgs", "tol": 1e-2},
+    "cells": {"solver": "newton-cholesky", "tol": 1e-4},
+}
+SCORING = {"scoring": "neg_log_loss"}
+
+
+def mean_scores(search: Any) -> np.ndarray:
+    if hasattr(search, "cv_results_"):
+        return search.cv_results_["mean_test_score"]
+    return search.scores_.mean(axis=0).ravel()
+
+
+def with_score_error(row: Row, ours: Contender, peer: Contender) -> Row:
+    error = np.abs(mean_scores(peer.result) / mean_scores(ours.result) - 1).max()
+    row.note = f"peer's scores differ by {error:.0e}"
+    return row
+
+
+def logistic_path(job: str, name: str) -> Row:
+    X, y, _ = load(name)
+    settings = {} if "defaults" in job else {**EQUAL_ACCURACY[name], "max_iter": 1000}
+    peer: Any = GridSearchCV(LogisticRegression(**settings), {"C": GRID}, **SCORING)
+    if "grid" not in job:
+        peer = LogisticRegressionCV(Cs=GRID, use_legacy_attributes=False, **settings, **SCORING)
+    ours = Contender(partial(CEELogisticClassifierCV(GRID).fit, X, y))
+    # Threads only help a large fit; on a small one the two BLAS libraries hinder each other.
+    theirs = Contender(partial(peer.fit, X, y), None if X.size > 10**6 else 1)
+    return with_score_error(compare(job, name, ours, {type(peer).__name__: theirs}), ours, theirs)
+
+
+def least_squares_path(name: str) -> Row:
+    X, y, _ = load(name)
+    ours = Contender(partial(LeastSquaresOneOfKClassifierCV(GRID).fit, X, y))
+    peers = on_any_threads("RidgeClassifierCV", partial(RidgeClassifierCV(GRID).fit, X, y))
+    row = compare("least-squares-cv", name, ours, peers)
+    error = abs(peers["RidgeClassifierCV"].result.best_score_ / ours.result.best_score_ - 1)
+    row.note = f"best scores differ by {error:.0e}"
+    return row
+
+
+def pipeline_search(name: str, n_jobs: int) -> Row:
+    X, y, _ = load(name)
+
+    def search(classifier: Any) -> Any:
+        pipeline = Pipeline([("scale", StandardScaler()), ("fit", classifier)])
+        return partial(
+            GridSearchCV(pipeline, {"fit__C": SHORT_GRID}, n_jobs=n_jobs, **SCORING).fit, X, y
+        )
+
+    ours = Contender(search(CEELogisticClassifier()))
+    theirs = Contender(search(LogisticRegression(**PIPELINES[name], max_iter=1000)), 1)
+    row = compare(
+        "pipeline", f"{name} n_jobs={n_jobs}", ours, {PIPELINES[name]["solver"]: theirs}, False
+    )
+    return with_score_error(row, ours, theirs)
+
+
+JOBS = {
+    **{
+        job: {name: partial(logistic_path, job, name) for name in EQUAL_ACCURACY}
+        for job in ("cv", "cv-defaults", "cv-grid", "cv-grid-defaults")
+    },
+    "least-squares-cv": {
+        name: partial(least_squares_path, name)
+        for name in (
+            "iris",
+            "cancer",
+            "digits",
+            "default",
+            "fertility",
+            "sylva-std",
+            "speech-std",
+            "tissue",
+            "mnist5k",
+            "caravan",
+            "diamonds",
+        )
+    },
+    "pipeline": {
+        f"{name} n_jobs={n}": partial(pipeline_search, name, n)
+        for name in PIPELINES
+        for n in (1, 2)
+    },
+}

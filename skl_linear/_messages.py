@@ -1,0 +1,50 @@
+"""The estimators' warnings. Each is called from a ``fit``, and points at that fit's caller."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ._solvers.least_squares.solve import Solution
+from ._solvers.logistic.solution import Separation
+from ._validation.training import TrainingData
+from .exceptions import MaskedClassWarning, SeparationWarning
+
+CALLER = 3
+
+
+def warn_unconverged(tol: float, where: str) -> None:
+    message = f"The fit stopped short of tol={tol:g} {where}. Raise max_iter, or lower C."
+    warnings.warn(message, ConvergenceWarning, stacklevel=CALLER)
+
+
+def warn_separated(separation: Separation, data: TrainingData) -> None:
+    columns = data.name_columns(separation.columns())
+    if separation.complete:
+        classes = data.name_classes(np.arange(len(data.present)))
+        finding = f"The {classes} are completely separated, mainly by {columns}"
+    elif len(data.present) == 2:
+        finding = f"Some rows are classified perfectly by {columns}"
+    else:
+        classes = data.name_classes(separation.classes())
+        finding = f"Some rows are perfectly told from {classes} by {columns}"
+    message = (
+        f"{finding}, so there is no finite optimum; a slight penalty keeps the model finite. "
+        "To choose the penalty, set C or use CEELogisticClassifierCV."
+    )
+    warnings.warn(message, SeparationWarning, stacklevel=CALLER)
+
+
+def warn_about_least_squares(solution: Solution, data: TrainingData) -> None:
+    if len(solution.masked):
+        message = (
+            f"Least squares almost never predicts {data.name_classes(solution.masked)}, though a "
+            "linear rule could. CEELogisticClassifier does not mask classes like this."
+        )
+        warnings.warn(message, MaskedClassWarning, stacklevel=CALLER)
+    if not solution.converged:
+        message = (
+            "The columns are too nearly dependent for so large a problem, and the fit stopped "
+            "short of the optimum. Set a larger alpha."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=CALLER)

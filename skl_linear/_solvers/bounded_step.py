@@ -1,0 +1,105 @@
+"""The step under an L1 penalty or bounds: the minimum of the quadratic model, by an active set."""
+
+import numpy as np
+
+from .._model.objective import Point
+from .._model.penalty import Face, Penalty
+from .._typing import Array
+from .memory import Memory
+from .preconditioners.base import Restrictable
+
+# Freeing more parameters stops once it adds under this share to the gain so far.
+ENOUGH = 0.02
+# A step that leaves its box is tried at these powers of the length at which it first does.
+POWERS = np.array([0.0, 0.15, 0.35, 0.65, 1.0])
+
+
+class QuadraticModel:
+    """The Hessian as L-BFGS sees it: ``scale * base``, corrected by the remembered pairs.
+
+    It is kept in the compact form of Byrd, Nocedal and Schnabel, ``base - wings.T @ inv(core) @
+    wings``, which can be solved exactly on any set of free parameters.
+    """
+
+    def __init__(self, base: Restrictable, scale: float, memory: Memory) -> None:
+        self.base, self.scale, self.wings = base, scale, None
+        if memory.order:
+            steps, changes = memory.steps[memory.order], memory.changes[memory.order]
+            images = scale * base.times(steps.reshape(-1, *base.diagonal.shape)).reshape(
+                steps.shape
+            )
+            # Steps shrink by orders of magnitude; equal sizes keep the core well conditioned.
+            sizes = np.sqrt(np.einsum("sp,sp->s", steps, changes))[:, np.newaxis]
+            steps /= sizes
+            self.wings = np.concatenate((images / sizes, changes / sizes))
+            count, products = len(steps), steps @ self.wings.T
+            self.core = -np.eye(2 * count)
+            self.core[:count, :count] = products[:, :count] * (1 + 1e-10 * np.eye(count))
+            self.core[:count, count:] = np.tril(products[:, count:], -1)
+            self.core[count:, :count] = self.core[:count, count:].T
+            self.inverse_core = np.linalg.inv(self.core)
+
+    def times(self, vectors: Array) -> Array:
+        images = self.scale * self.base.times(vectors)
+        if self.wings is not None:
+            shares = vectors.reshape(len(vectors), -1) @ self.wings.T @ self.inverse_core
+            images -= (shares @ self.wings).reshape(images.shape)
+        return images
+
+    def solve(self, vector: Array, free: Array) -> Array:
+        if self.wings is None:
+            return self.base.solve_within(vector[np.newaxis], free)[0] / self.scale
+        stacked = np.concatenate((vector.reshape(1, -1), self.wings)).reshape(-1, *vector.shape)
+        solved = self.base.solve_within(stacked, free).reshape(len(stacked), -1) / self.scale
+        products = solved @ self.wings.T
+        shares = np.linalg.solve(self.core - products[1:], products[0])
+        return (solved[0] + shares @ solved[1:]).reshape(vector.shape)
+
+
+def bounded_step(
+    model: QuadraticModel, penalty: Penalty, point: Point, max_solves: int
+) -> tuple[Array, float]:
+    """The step, and the gain that the model predicts, including any that it leaves undone."""
+    params, gradient, gain = point.params, point.gradient, 0.0
+    face = penalty.face(params, gradient)
+    free, slope = face.free, face.slope
+    for _ in range(max_solves):
+        direction = -model.solve(slope, free)
+        reached, change, decrease, is_whole = _advance(model, face, params, slope, direction)
+        params, gradient, gain = reached, gradient + change, gain + decrease
+        if not is_whole:
+            # Those that ran into the box stay there while the others adjust.
+            stuck = np.where(direction < 0, params <= face.low, params >= face.high)
+            free, slope = free & ~stuck, slope + change
+            continue
+        face = penalty.face(params, gradient)
+        if not (face.free & ~free).any() or _undone(face, model) < ENOUGH * gain:
+            break
+        free, slope = face.free, face.slope
+    return params - point.params, gain + _undone(penalty.face(params, gradient), model)
+
+
+def _advance(
+    model: QuadraticModel, face: Face, params: Array, slope: Array, direction: Array
+) -> tuple[Array, Array, float, bool]:
+    """The best point along the direction, bent by the box: it, the gradient's change, the gain."""
+    room = np.where(direction < 0, face.low, face.high) - params
+    lengths = room / direction
+    is_whole = not (lengths[direction != 0] < 1).any()
+    trials = np.ones(1)
+    if not is_whole:
+        first = np.min(lengths, where=lengths > 0, initial=0.3)
+        trials = (first * (1 + 1e-12)) ** POWERS
+    points = (params + trials[:, np.newaxis, np.newaxis] * direction).clip(face.low, face.high)
+    moves = points - params
+    changes = model.times(moves)
+    decreases = -np.einsum("kmp,kmp->k", moves, slope + changes / 2)
+    best = decreases.argmax()
+    if not decreases[best] > 0:
+        return params, np.zeros_like(params), 0.0, is_whole
+    return points[best], changes[best], float(decreases[best]), is_whole
+
+
+def _undone(face: Face, model: QuadraticModel) -> float:
+    diagonal = model.base.diagonal
+    return float(np.sum(np.square(face.slope) / diagonal, where=diagonal > 0)) / 2

@@ -1,0 +1,58 @@
+"""Hessian blocks kept as matrices, so that they can be solved on any set of free parameters."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..._typing import Array
+from ..cholesky import DampedCholesky
+from .base import Restrictable
+
+# With an L1 penalty the free columns may be dependent; this much more diagonal keeps steps finite.
+FIRMING = {"d": 1e-12, "f": 1e-6}
+
+
+class Restricted(Restrictable):
+    """``matrices`` lie along the diagonal: one for each score, or one for them all."""
+
+    def __init__(self, matrices: Array, ridge: Array, is_whole: bool, from_all_rows: bool) -> None:
+        self.is_single = matrices.dtype == np.float32
+        self.is_whole = is_whole
+        self.is_exact = is_whole and from_all_rows and not self.is_single
+        self.matrices = matrices.astype(np.float64, copy=False)
+        diagonals = np.einsum("kii->ki", self.matrices)
+        self.diagonal = diagonals.reshape(-1, ridge.shape[-1]) + ridge
+        firm = self.diagonal * (1 + FIRMING[matrices.dtype.char]) + (self.diagonal == 0)
+        diagonals[:] = firm.reshape(diagonals.shape)
+
+    def times(self, vectors: Array) -> Array:
+        by_block = vectors.reshape(len(vectors), len(self.matrices), -1).swapaxes(0, 1)
+        return (by_block @ self.matrices).swapaxes(0, 1).reshape(vectors.shape)
+
+    def solve_within(self, vectors: Array, free: Array) -> Array:
+        solved, order = np.zeros(vectors.shape), self.matrices.shape[1]
+        flat, out = vectors.reshape(len(vectors), -1), solved.reshape(len(vectors), -1)
+        for block, chosen in enumerate(free.reshape(-1, order)):
+            rows = chosen.nonzero()[0]
+            if len(rows):
+                lower = DampedCholesky(self.matrices[block].take(rows, 0).take(rows, 1)).lower
+                rows += block * order
+                out[:, rows] = lapack.dpotrs(lower, flat.take(rows, 1).T, lower=1)[0].T
+        return solved
+
+    @cached_property
+    def _factors(self) -> list[DampedCholesky]:
+        return list(map(DampedCholesky, self.matrices))
+
+    def solve(self, gradient: Array) -> Array:
+        return self.solve_within(gradient[np.newaxis], np.ones(gradient.shape, bool))[0]
+
+    def colour(self, noise: Array) -> Array:
+        by_block = noise.reshape(len(noise), len(self.matrices), -1)
+        rows = [list(map(DampedCholesky.solve_upper, self._factors, row)) for row in by_block]
+        probes: Array = np.array(rows).reshape(noise.shape)
+        return probes - probes.mean(axis=1, keepdims=True) * (len(self.matrices) < noise.shape[1])
+
+    def count_flat(self, threshold: float) -> int:
+        return sum(factor.count_flat(threshold) for factor in self._factors)

@@ -1,0 +1,111 @@
+"""Every least-squares candidate, scored by leave-one-out or on folds."""
+
+import numpy as np
+
+from .._data.source import ArraySource, Source
+from .._model.moments import Moments
+from .._solvers.least_squares.leave_one_out import Spectrum
+from .._solvers.least_squares.solve import needs_gram, solve_least_squares, solve_uncalibrated
+from .._solvers.least_squares.temperature import fit_temperature
+from .._typing import Array
+from .._validation.training import TrainingData
+from .folds import Judge
+
+# Held-out scores are computed for as many alphas at once as fit in this many values, or in X's.
+HELD_OUT_VALUES = 2**23
+# The temperature of leave-one-out scores is fitted to about this many rows.
+TEMPERATURE_ROWS = 20_000
+# Moments are subtracted only if every column keeps this share of its squares, and so its digits.
+LEAST_KEPT = 1e-4
+
+
+def leave_one_out(
+    data: TrainingData, source: Source, judge: Judge, alphas: Array
+) -> tuple[Array, Array, Moments | None]:
+    """Scores, shape ``(1, alphas)``; the paths of the whole fit; and its moments, if known."""
+    alphas = alphas / data.weight_scale
+    spectrum = Spectrum(source, alphas.min())
+    rows = np.arange(source.n_rows) if data.rows is None else data.rows
+    # The held-out scores stand in for X, under a model that passes them through.
+    through = data.among_all_classes(np.eye(source.n_scores), np.zeros(source.n_scores))
+    every = slice(None, None, source.n_rows // TEMPERATURE_ROWS + 1)
+    weights = (np.ones(source.n_rows) if data.weights is None else data.weights)[every]
+    at_once = max(max(HELD_OUT_VALUES, int(source.n_entries)) // (len(rows) * source.n_scores), 1)
+    scores = []
+    for start in range(0, len(alphas), at_once):
+        for held_out in spectrum.held_out(alphas[start : start + at_once]):
+            temperature = 1.0
+            if judge.needs_probabilities:
+                sizes = source.class_totals / data.units
+                temperature = fit_temperature(
+                    held_out[:, every], data.labels[every], weights, sizes
+                )
+            scores.append(judge.score(held_out.T, rows, through, temperature))
+    paths = [np.column_stack(data.model(source, spectrum.params(alpha))) for alpha in alphas]
+    return (
+        np.array([scores]),
+        np.array([paths]),
+        None if spectrum.space else spectrum.centred.moments,
+    )
+
+
+def k_fold(
+    data: TrainingData,
+    source: Source,
+    judge: Judge,
+    alphas: Array,
+    splits: list[tuple[Array, Array]],
+) -> tuple[Array, Array, Moments | None]:
+    """Scores, shape ``(folds, alphas)``; each fold's paths; and the whole's moments, if known."""
+    alphas = alphas / data.weight_scale
+    whole = Moments.of(source) if needs_gram(source, alphas.min()) else None
+    scores, paths = [], []
+    for train, test in splits:
+        fits = _fit_fold(data, source, whole, data.subset(train), alphas, judge.needs_probabilities)
+        held_out = data.X[test]
+        scores.append([judge.score(held_out, test, *fit) for fit in fits])
+        paths.append([np.column_stack(model) for model, _ in fits])
+    return np.array(scores), np.array(paths), whole
+
+
+def _fit_fold(
+    data: TrainingData,
+    source: Source,
+    whole: Moments | None,
+    fold: TrainingData,
+    alphas: Array,
+    calibrate: bool,
+) -> list[tuple[tuple[Array, Array], float]]:
+    if model := fold.lone_class_model(warn=False):
+        return [(model, 1.0)] * len(alphas)
+    part = fold.rows_like(source)
+    moments = None
+    if whole is not None and needs_gram(part, alphas.min()):
+        moments = _by_subtraction(data, source, whole, fold) or Moments.of(part)
+    if not calibrate:
+        return [
+            (fold.model(part, solve_uncalibrated(part, a, fold.units, moments)), 1.0)
+            for a in alphas
+        ]
+    solutions = [solve_least_squares(part, alpha, fold.units, moments) for alpha in alphas]
+    return [(fold.model(part, solution.params), solution.temperature) for solution in solutions]
+
+
+def _by_subtraction(
+    data: TrainingData, source: Source, whole: Moments, fold: TrainingData
+) -> Moments | None:
+    """The fold's moments as the whole's less the rest's, if that is cheaper and as good."""
+    rest = data.row_weights() - fold.row_weights()
+    rows = np.flatnonzero(rest)
+    if (
+        len(fold.present) < len(data.present)
+        or rest.min() < 0
+        or not 0 < len(rows) < len(fold.labels)
+    ):
+        return None
+    labels, shift = np.searchsorted(data.present, data.codes[rows]), lambda *_: source.shift
+    weights = None if np.all(rest[rows] == 1) else rest[rows]
+    others = Moments.of(
+        ArraySource(data.X, labels, weights, source.n_classes, source.intercept, rows, shift)
+    )
+    return whole - others if np.all(others.squares <= (1 - LEAST_KEPT) * whole.squares) else None

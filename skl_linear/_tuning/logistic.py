@@ -1,0 +1,69 @@
+"""Every logistic candidate, fitted and scored on one fold."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.source import Source
+from .._solvers.logistic.path import solve_path
+from .._typing import Array
+from .._validation.penalty import PenaltyTerms
+from .._validation.training import TrainingData
+from .folds import Judge
+
+
+class Fold(NamedTuple):
+    """Each array starts with the axes ``(n_l1_ratios, n_cs)``."""
+
+    scores: Array
+    paths: Array
+    n_iter: Array
+    converged: Array
+
+
+class Search(NamedTuple):
+    terms: PenaltyTerms
+    judge: Judge
+    Cs: Array
+    ratios: Array
+    limits: tuple[float, int]
+
+    def run(self, train: Array, test: Array, guide: Array | None) -> Fold:
+        """Fit and score every candidate on one fold, guided by another fold's paths."""
+        data, held_out = self.terms.data.subset(train), self.judge.X[test]
+        shape = len(self.ratios), len(self.Cs)
+        n_rows = 1 if len(data.classes) == 2 else len(data.classes)
+        paths = np.empty((*shape, n_rows, data.n_features + 1))
+        fold = Fold(np.empty(shape), paths, np.ones(shape, int), np.ones(shape, bool))
+        for at, model, n_iter, converged in self._fits(data, guide):
+            fold.scores[at] = self.judge.score(held_out, test, model, 1.0)
+            fold.paths[at], fold.n_iter[at], fold.converged[at] = (
+                np.column_stack(model),
+                n_iter,
+                converged,
+            )
+        return fold
+
+    def _fits(self, data: TrainingData, guide: Array | None) -> Iterator[Any]:
+        order = np.argsort(self.Cs)
+        if model := data.lone_class_model(warn=False):
+            yield from ((at, model, 1, True) for at in np.ndindex(len(self.ratios), len(order)))
+            return
+        with data.source(self.terms.intercept, penalised=True) as source:
+            for row, ratio in enumerate(self.ratios):
+                penalties = [self.terms.penalty(C, ratio) for C in self.Cs[order]]
+                starts = (
+                    []
+                    if guide is None
+                    else [self.start(data, source, g) for g in guide[row, order]]
+                )
+                usable: Any = starts if starts and starts[0] is not None else None
+                for column, fit in zip(
+                    order, solve_path(source, penalties, usable, *self.limits), strict=True
+                ):
+                    yield (row, column), data.model(source, fit.params), fit.n_iter, fit.converged
+
+    @staticmethod
+    def start(data: TrainingData, source: Source, fitted: Array) -> Array | None:
+        return data.params(source, fitted[:, :-1], fitted[:, -1])

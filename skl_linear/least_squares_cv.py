@@ -1,0 +1,132 @@
+"""Least squares with its penalty chosen by cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.metadata_routing import MetadataRouter
+
+from ._base import LinearClassifier
+from ._messages import warn_about_least_squares
+from ._solvers.least_squares.solve import solve_least_squares
+from ._tuning.folds import Judge, best_index, router_for
+from ._tuning.grids import check_grid, strength_range
+from ._tuning.least_squares import k_fold, leave_one_out
+from ._typing import Matrix
+from ._validation.parameters import check_flag
+from ._validation.training import TrainingData
+
+__all__ = ["LeastSquaresOneOfKClassifierCV"]
+
+
+class LeastSquaresOneOfKClassifierCV(LinearClassifier):
+    """`LeastSquaresOneOfKClassifier` with ``alpha`` chosen by cross-validation.
+
+    Parameters
+    ----------
+    alphas : int or array-like of float, default=20
+        The values of ``alpha``, or how many to space logarithmically over the data's own scale.
+    cv : int, splitter or iterable, default=None
+        The folds. None is exact leave-one-out, for every alpha from one decomposition; it needs at
+        most 10,000 rows or 10,000 features.
+    scoring : str or callable, default=None
+        What to maximise. None is minus the mean squared error on targets of -1 and 1, as in
+        ``RidgeClassifierCV``. With leave-one-out, the scorer is called once on all the held-out
+        scores, which it is given in place of X.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    class_weight : dict or "balanced", default=None
+        A weight for each class, used in fitting but not in scoring. "balanced" is computed once,
+        from all the rows.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, temperature_, decision_boundary_, n_features_in_, feature_names_in_
+        As in `LeastSquaresOneOfKClassifier`.
+    alpha_ : float
+        The best ``alpha``.
+    best_score_ : float
+        Its mean held-out score.
+    alphas_ : ndarray of shape (n_alphas,)
+        The values of ``alpha`` that were tried.
+    scores_ : ndarray of shape (n_folds, n_alphas)
+        The held-out scores; one row for leave-one-out.
+    coefs_paths_ : ndarray of shape (n_folds, n_alphas, len(coef_), n_dof)
+        Each fit's coefficients, followed by its intercept if there is one. For leave-one-out,
+        those of the fits to all the rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from skl_linear import LeastSquaresOneOfKClassifierCV
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = LeastSquaresOneOfKClassifierCV([0.01, 1, 100], scoring="accuracy").fit(X, y)
+    >>> round(model.best_score_, 3)
+    0.989
+    """
+
+    def __init__(
+        self,
+        alphas: Any = 20,
+        *,
+        cv: Any = None,
+        scoring: Any = None,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+    ) -> None:
+        self.alphas = alphas
+        self.cv = cv
+        self.scoring = scoring
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose the penalty, then fit it to all the rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            Numeric features, in any units.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Used in fitting and in scoring. A row is held out with all its weight.
+        **params
+            ``groups`` for the splitter or, with metadata routing, whatever it and the scorer ask.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        alphas = check_grid(self.alphas, "alphas")
+        intercept = check_flag(self.fit_intercept, "fit_intercept")
+        data = TrainingData(X, y, sample_weight, self.class_weight)
+        data.require_two_classes()
+        judge = Judge(self, self.scoring, data, sample_weight, params)
+        if self.cv is None and judge.split_params:
+            raise ValueError("Leave-one-out takes no groups. Set cv, for example to GroupKFold().")
+        splits = None if self.cv is None else judge.splits(self.cv)
+
+        with data.source(intercept, penalised=True) as source:
+            if isinstance(alphas, int):
+                ends = strength_range(source, data.unit, np.ones(data.n_features))
+                alphas = np.geomspace(*ends, alphas) * data.weight_scale
+            if splits is None:
+                scores, paths, moments = leave_one_out(data, source, judge, alphas)
+            else:
+                scores, paths, moments = k_fold(data, source, judge, alphas, splits)
+            (best,) = best_index(scores)
+            solution = solve_least_squares(
+                source, alphas[best] / data.weight_scale, data.units, moments
+            )
+            model = data.model(source, solution.params)
+
+        warn_about_least_squares(solution, data)
+        chosen = {"alpha_": float(alphas[best]), "best_score_": float(np.nanmean(scores[:, best]))}
+        paths = paths[..., : data.n_features + intercept]
+        tried = {"alphas_": alphas, "scores_": scores, "coefs_paths_": paths}
+        return self._set_fitted(data, model, **chosen, **tried, temperature_=solution.temperature)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Get the routing of metadata from `fit` to the splitter and the scorer."""
+        return router_for(self)

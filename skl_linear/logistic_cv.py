@@ -1,0 +1,177 @@
+"""Logistic regression with its penalty chosen by cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.parallel import Parallel, delayed
+
+from ._base import LinearClassifier
+from ._messages import warn_unconverged
+from ._solvers.logistic.solve import solve_logistic
+from ._tuning.folds import Judge, best_index, router_for
+from ._tuning.grids import check_grid, strength_range
+from ._tuning.logistic import Search
+from ._typing import Array, Matrix
+from ._validation.parameters import check_count, check_flag, check_number
+from ._validation.penalty import PenaltyTerms
+from ._validation.training import TrainingData
+
+__all__ = ["CEELogisticClassifierCV"]
+
+
+class CEELogisticClassifierCV(LinearClassifier):
+    """`CEELogisticClassifier` with ``C`` and ``l1_ratio`` chosen by cross-validation.
+
+    The scores are those of ``GridSearchCV`` on the same folds, but each fit starts from its
+    neighbours on the path and in the first fold. The best candidate is refitted on all the rows.
+
+    Parameters
+    ----------
+    Cs : int or array-like of float, default=10
+        The values of ``C``, or how many to space logarithmically over the data's own scale.
+    l1_ratios : array-like of float, default=(0.0,)
+        The values of ``l1_ratio``.
+    cv : int, splitter or iterable, default=None
+        The folds; None means five stratified ones, or fewer if no class has five rows.
+    scoring : str or callable, default="neg_log_loss"
+        What to maximise. It is given X as an array or CSR matrix, and any sample weights.
+    n_jobs : int, default=None
+        How many folds to run at once, after the first. Large fits use threads without it.
+    penalty_factor : array-like or mapping, default=None
+        As in `CEELogisticClassifier`.
+    bounds : pair, array-like or mapping, default=None
+        As in `CEELogisticClassifier`.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    class_weight : dict or "balanced", default=None
+        A weight for each class, used in fitting but not in scoring. "balanced" is computed once,
+        from all the rows.
+    tol : float, default=1e-6
+        As in `CEELogisticClassifier`, for every fit.
+    max_iter : int, default=1000
+        The most iterations for one fit.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, decision_boundary_, n_features_in_, feature_names_in_
+        As in `CEELogisticClassifier`.
+    C_ : float
+        The best ``C``.
+    l1_ratio_ : float
+        The best ``l1_ratio``.
+    Cs_ : ndarray of shape (n_cs,)
+        The values of ``C`` that were tried.
+    l1_ratios_ : ndarray of shape (n_l1_ratios,)
+        The values of ``l1_ratio`` that were tried.
+    scores_ : ndarray of shape (n_folds, n_l1_ratios, n_cs)
+        The held-out scores.
+    coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_cs, len(coef_), n_dof)
+        Each fit's coefficients, followed by its intercept if there is one.
+    n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_cs)
+        Each fit's iterations.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from skl_linear import CEELogisticClassifierCV
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = CEELogisticClassifierCV(Cs=[0.01, 1, 100]).fit(X, y)
+    >>> model.C_, model.scores_.shape
+    (100.0, (5, 1, 3))
+    """
+
+    l1_ratio_: float
+
+    def __init__(
+        self,
+        Cs: Any = 10,
+        *,
+        l1_ratios: Any = (0.0,),
+        cv: Any = None,
+        scoring: Any = "neg_log_loss",
+        n_jobs: int | None = None,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        tol: float = 1e-6,
+        max_iter: int = 1000,
+    ) -> None:
+        self.Cs = Cs
+        self.l1_ratios = l1_ratios
+        self.cv = cv
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose the penalty, then fit it to all the rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            Numeric features, in any units.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Used in fitting and in scoring.
+        **params
+            ``groups`` for the splitter or, with metadata routing, whatever it and the scorer ask.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        Cs, ratios = check_grid(self.Cs, "Cs"), _check_ratios(self.l1_ratios)
+        limits = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
+        intercept = check_flag(self.fit_intercept, "fit_intercept")
+        data = TrainingData(X, y, sample_weight, self.class_weight)
+        data.require_two_classes()
+        terms = PenaltyTerms(data, self.penalty_factor, self.bounds, intercept)
+        judge = Judge(self, self.scoring or "accuracy", data, sample_weight, params)
+        first, *others = judge.splits(self.cv)
+
+        with data.source(intercept, penalised=True) as source:
+            if isinstance(Cs, int):
+                strengths = np.geomspace(
+                    *strength_range(source, data.unit, terms.factors, ratios), Cs
+                )
+                Cs = 1 / (strengths * data.weight_scale)
+            search = Search(terms, judge, Cs, ratios, limits)
+            folds = [search.run(*first, None)]
+            jobs = (delayed(search.run)(*split, folds[0].paths) for split in others)
+            folds += Parallel(n_jobs=self.n_jobs)(jobs)
+            scores, paths, n_iter, converged = map(np.array, zip(*folds, strict=True))
+            ratio, C = best = best_index(scores)
+            start = search.start(data, source, paths[(0, *best)])
+            solution = solve_logistic(source, terms.penalty(Cs[C], ratios[ratio]), start, *limits)
+            model = data.model(source, solution.params)
+
+        if not (converged.all() and solution.converged):
+            warn_unconverged(limits[0], f"in {np.sum(~converged) + (not solution.converged)} fits")
+        chosen = {"C_": float(Cs[C]), "l1_ratio_": float(ratios[ratio])}
+        tried = {"Cs_": Cs, "l1_ratios_": ratios, "scores_": scores, "n_iter_": n_iter}
+        paths = paths[..., : data.n_features + intercept]
+        return self._set_fitted(data, model, **chosen, **tried, coefs_paths_=paths)
+
+    @property
+    def penalty(self) -> str:
+        """The kind of penalty chosen, read-only. ``SelectFromModel`` sets its threshold by it."""
+        return {0.0: "l2", 1.0: "l1"}.get(self.l1_ratio_, "elasticnet")
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Get the routing of metadata from `fit` to the splitter and the scorer."""
+        return router_for(self)
+
+
+def _check_ratios(l1_ratios: Any) -> Array:
+    if np.ndim(l1_ratios) != 1 or not len(l1_ratios):
+        raise ValueError(f"l1_ratios must be a list of numbers from 0 to 1, not {l1_ratios!r}.")
+    return np.array([check_number(ratio, "l1_ratios", 0, 1, "[]") for ratio in l1_ratios])
