@@ -88,7 +88,7 @@ def applicable(problem: Problem) -> list[str]:
     binary, parameters = y.max() == 1, X.shape[1] * (1 if y.max() == 1 else y.max() + 1)
     if problem.l1_ratio:
         liblinear = [name for name in PEERS if name.startswith("liblinear") and "dual" not in name]
-        names = [*liblinear * (problem.l1_ratio == 1), "skglm", "glum"] if binary else []
+        names = ["skglm", *liblinear[::-1] * (problem.l1_ratio == 1), "glum"] if binary else []
         return [*names, "saga"]
     left_out = {"skglm"}
     if not binary:

@@ -51,7 +51,9 @@ def _search(problem: Problem, peer: str, limit: float, results: Connection) -> N
             failed, index = index, index + max(int(math.log10(gap / GAP)) - 1, 1)
             if index >= len(TOLERANCES):
                 return
-            gap = gap_at(index, limit if gap < 100 * GAP else 2 * limit)
+            earlier, gap = gap, gap_at(index, limit if gap < 100 * GAP else 2 * limit)
+            if earlier != gap and 0.98 * earlier < gap < 1e-2:
+                return  # It is converging to another objective's minimum.
         while index - 1 > failed and gap_at(index - 1) <= GAP:
             index -= 1
     for threads in (None, 1):

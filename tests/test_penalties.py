@@ -173,6 +173,17 @@ def test_a_factor_of_zero_leaves_a_feature_unpenalised(factors):
     assert_allclose(model.coef_, [[0, alone.coef_[0, 0], 0]], atol=1e-8)
 
 
+def test_unpenalised_columns_among_many():
+    X, y = overlapping(300, 400)
+    model = CEELogisticClassifier(0.1, l1_ratio=1, penalty_factor={5: 0, 9: 0}).fit(X, y)
+    slopes = 0.1 * X.T @ (model.predict_proba(X)[:, 1] - y)
+    assert_allclose(slopes[[5, 9]], 0, atol=1e-3)
+    assert np.abs(slopes).max() == pytest.approx(1, abs=1e-3)
+    X[:, 5] = y * (np.arange(300) < 20)
+    with pytest.warns(SeparationWarning, match="column 5,"):
+        model.fit(X, y)
+
+
 @pytest.mark.parametrize("shift", [0, 0.5])
 @pytest.mark.parametrize(
     "options",

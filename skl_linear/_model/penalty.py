@@ -79,12 +79,20 @@ class Penalty:
     def face(self, params: Array, gradient: Array) -> Face:
         """``gradient`` is that of the loss and the ridge."""
         assert self.lasso is not None and self.bounds is not None
-        side = np.where(params, np.sign(params), -np.sign(gradient))
-        slope = gradient + self.lasso * side
-        side *= self.lasso > 0
-        low = np.where(side > 0, np.maximum(self.bounds[0], 0.0), self.bounds[0])
-        high = np.where(side < 0, np.minimum(self.bounds[1], 0.0), self.bounds[1])
-        blocked = ((params <= low) & (slope >= 0)) | ((params >= high) & (slope <= 0))
-        blocked |= (side == 0) & (self.lasso > 0)
-        slope[blocked] = 0.0
-        return Face(slope, low, high, ~blocked)
+        is_negative = np.where(params, params < 0, gradient > 0)
+        slope = gradient + np.where(is_negative, -self.lasso, self.lasso)
+        low = np.where(is_negative, self.bounds[0], self._floor)
+        high = np.where(is_negative, self._ceiling, self.bounds[1])
+        free = np.where(slope < 0, params < high, params > low)
+        return Face(slope * free, low, high, free)
+
+    @cached_property
+    def _floor(self) -> Array:
+        """The lower limit for a parameter that is not negative: an L1 penalty bends at zero."""
+        assert self.lasso is not None and self.bounds is not None
+        return np.where(self.lasso > 0, np.maximum(self.bounds[0], 0.0), self.bounds[0])
+
+    @cached_property
+    def _ceiling(self) -> Array:
+        assert self.lasso is not None and self.bounds is not None
+        return np.where(self.lasso > 0, np.minimum(self.bounds[1], 0.0), self.bounds[1])

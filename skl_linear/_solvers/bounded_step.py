@@ -9,9 +9,9 @@ from .memory import Memory
 from .preconditioners.base import Restrictable
 
 # Freeing more parameters stops once it adds under this share to the gain so far.
-ENOUGH = 0.02
+ENOUGH = 0.05
 # A step that leaves its box is tried at these powers of the length at which it first does.
-POWERS = np.array([0.0, 0.15, 0.35, 0.65, 1.0])
+POWERS = np.array([0.0, 0.15, 0.35, 0.65, 1.0]).reshape(-1, 1, 1)
 
 
 class QuadraticModel:
@@ -23,6 +23,7 @@ class QuadraticModel:
 
     def __init__(self, base: Restrictable, scale: float, memory: Memory) -> None:
         self.base, self.scale, self.wings = base, scale, None
+        self.inverse_diagonal = 1 / (base.diagonal + (base.diagonal == 0))
         if memory.order:
             steps, changes = memory.steps[memory.order], memory.changes[memory.order]
             images = scale * base.times(steps.reshape(-1, *base.diagonal.shape)).reshape(
@@ -62,7 +63,7 @@ def bounded_step(
     """The step, and the gain that the model predicts, including any that it leaves undone."""
     params, gradient, gain = point.params, point.gradient, 0.0
     face = penalty.face(params, gradient)
-    free, slope = face.free, face.slope
+    free, slope, is_whole = face.free, face.slope, False
     for _ in range(max_solves):
         direction = -model.solve(slope, free)
         reached, change, decrease, is_whole = _advance(model, face, params, slope, direction)
@@ -76,30 +77,29 @@ def bounded_step(
         if not (face.free & ~free).any() or _undone(face, model) < ENOUGH * gain:
             break
         free, slope = face.free, face.slope
-    return params - point.params, gain + _undone(penalty.face(params, gradient), model)
+    face = face if is_whole else penalty.face(params, gradient)
+    return params - point.params, gain + _undone(face, model)
 
 
 def _advance(
     model: QuadraticModel, face: Face, params: Array, slope: Array, direction: Array
 ) -> tuple[Array, Array, float, bool]:
     """The best point along the direction, bent by the box: it, the gradient's change, the gain."""
-    room = np.where(direction < 0, face.low, face.high) - params
-    lengths = room / direction
-    is_whole = not (lengths[direction != 0] < 1).any()
-    trials = np.ones(1)
+    points = (params + direction)[np.newaxis]
+    is_whole = not np.count_nonzero((points < face.low) | (points > face.high))
     if not is_whole:
-        first = np.min(lengths, where=lengths > 0, initial=0.3)
-        trials = (first * (1 + 1e-12)) ** POWERS
-    points = (params + trials[:, np.newaxis, np.newaxis] * direction).clip(face.low, face.high)
+        lengths = (np.where(direction < 0, face.low, face.high) - params) / direction
+        first = np.minimum.reduce(lengths, None, where=lengths > 0, initial=0.3)
+        points = params + (first * (1 + 1e-12)) ** POWERS * direction
+        np.minimum(np.maximum(points, face.low, out=points), face.high, out=points)
     moves = points - params
     changes = model.times(moves)
-    decreases = -np.einsum("kmp,kmp->k", moves, slope + changes / 2)
-    best = decreases.argmax()
-    if not decreases[best] > 0:
+    rises = np.add.reduce(moves * (slope + 0.5 * changes), (1, 2))
+    best = rises.argmin()
+    if not rises[best] < 0:
         return params, np.zeros_like(params), 0.0, is_whole
-    return points[best], changes[best], float(decreases[best]), is_whole
+    return points[best], changes[best], -float(rises[best]), is_whole
 
 
 def _undone(face: Face, model: QuadraticModel) -> float:
-    diagonal = model.base.diagonal
-    return float(np.sum(np.square(face.slope) / diagonal, where=diagonal > 0)) / 2
+    return 0.5 * float(np.vdot(face.slope, face.slope * model.inverse_diagonal))

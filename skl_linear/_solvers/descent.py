@@ -86,7 +86,7 @@ class Descent:
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
         objective = Objective(self.source, penalty)
         stopping = Stopping(objective, tol, aim)
-        may_diverge = aim is not Aim.EXACT and penalty.unconstrained.all()
+        may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.unconstrained.all()
         point = self._begin(objective, penalty.clip(start))
         for _ in range(self.max_iter):
             self.n_iter += 1

@@ -41,6 +41,8 @@ class Aim(Enum):
     EXACT = auto()
     #: The same, but give up at the first sign that there is no finite one.
     EXACT_IF_FINITE = auto()
+    #: The same as EXACT, for part of a problem that is too large to be owed every digit.
+    ENOUGH = auto()
     #: A start for another descent: only the gap counts.
     ROUGH = auto()
 
@@ -57,7 +59,7 @@ class Stopping:
 
     def __init__(self, objective: Objective, tol: float, aim: Aim) -> None:
         self.objective, self.tol, self.aim = objective, max(tol, 1e-30), aim
-        self.polish = aim is not Aim.ROUGH and is_small(objective.source)
+        self.polish = aim not in (Aim.ROUGH, Aim.ENOUGH) and is_small(objective.source)
         self.gaps: list[float] = []
         self.check_below = math.inf
         self.depth = 0.0
@@ -71,7 +73,9 @@ class Stopping:
         return min(max(sum(self.gaps[-window:]) / earlier, 1e-12) ** (1 / window), SLOWEST_RATE)
 
     def target(self, point: Point) -> float:
-        share = self.tol**3 / self.rate(1) if self.polish else self.tol / SAFETY
+        # The last step gains as the one before did, unless a change of free parameters spoils that.
+        last_gain = self.rate(1) if self.objective.penalty.is_smooth else max(self.rate(1), 1e-3)
+        share = self.tol**3 / last_gain if self.polish else self.tol / SAFETY
         return min(share * point.value, self.check_below)
 
     def iterations_left(self, point: Point) -> float:

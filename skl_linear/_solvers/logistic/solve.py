@@ -39,6 +39,10 @@ def solve_logistic(
     descent: Descent | None = None,
 ) -> Solution:
     """``descent``, if given, has already solved a neighbouring penalty on this source."""
+    if suits_working_set(source, penalty) and _has_optimum(source, penalty, tol, max_iter):
+        start = null_model(source) if start is None else start
+        solution = solve_on_working_set(source, penalty, start, tol, max_iter)
+        return solution._replace(params=_shortest_where_free(source, penalty, solution.params))
     source = source.for_many_passes()
     ladder = Ladder(source, penalty)
     may_diverge, is_plain = ladder.free.any(), penalty.unconstrained.all()
@@ -46,9 +50,6 @@ def solve_logistic(
         one_sided = _one_sided_columns(ladder)
         if one_sided.any():
             return ladder.descend(max_iter, tol, False, one_sided)
-    if not may_diverge and suits_working_set(source, penalty):
-        start = null_model(source) if start is None else start
-        return solve_on_working_set(source, penalty, start, tol, max_iter)
 
     start, previous = cold_start(source, penalty) if start is None else (start, None)
     descent = descent or Descent(source, max_iter, previous)
@@ -63,6 +64,15 @@ def solve_logistic(
         params = _shortest_where_free(source, penalty, result.params)
         solution = Solution(params, result.status is Status.CONVERGED, 0)
     return solution._replace(n_iter=solution.n_iter + descent.n_iter)
+
+
+def _has_optimum(source: Source, penalty: Penalty, tol: float, max_iter: int) -> bool:
+    """Only the unpenalised columns can separate the classes, so a fit to those alone tells."""
+    free = penalty.unpenalised
+    if not free[: source.n_features].any():
+        return True
+    alone = narrowed(source, free[: source.n_features]), penalty.take(np.flatnonzero(free))
+    return solve_logistic(*alone, None, tol, max_iter).separation is None
 
 
 def _resolve(

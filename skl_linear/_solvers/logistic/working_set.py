@@ -7,6 +7,7 @@ from ..._model.objective import Objective
 from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent, Status
+from ..preconditioners.schedule import is_small
 from ..stopping import Aim
 from .solution import Solution
 
@@ -14,18 +15,20 @@ from .solution import Solution
 LEAST_COLUMNS = 120
 LARGEST_SHARE = 0.6
 # Each round may add this many columns, or as many as are already in use.
-LEAST_GROWTH = 50
+LEAST_GROWTH = 60
+# Where the rounds are costly, it is this many a millisecond of a pass, up to a limit.
+GROWTH_PER_COST, MOST_FIRST_GROWTH = 60e-6, 400
 # A column whose slope has this share of its penalty will probably be needed soon.
 NEARLY = 0.8
 # While columns still come in by the handful, the set is solved only this well.
-ROUGH_TOL = 1e-3
-SETTLED_SHARE = 0.1
+ROUGH_TOL = 1e-2
+SETTLED_SHARE = 0.25
 
 
 def suits_working_set(source: Source, penalty: Penalty) -> bool:
     return (
         penalty.lasso is not None
-        and bool(penalty.lasso.any())
+        and bool(penalty.lasso[: source.n_features].any())
         and source.n_features >= LEAST_COLUMNS
         and source.can_gather(LARGEST_SHARE)
     )
@@ -36,7 +39,8 @@ def solve_on_working_set(
 ) -> Solution:
     d, objective = source.n_features, Objective(source, penalty)
     params, columns = penalty.clip(params), np.zeros(d, bool)
-    n_iter, is_exact, converged, growth = 0, False, True, LEAST_GROWTH
+    n_iter, is_exact, converged = 0, False, True
+    growth = int(np.clip(GROWTH_PER_COST * source.pass_cost, LEAST_GROWTH, MOST_FIRST_GROWTH))
     while True:
         urge, can_move = _urges(objective, params)
         in_use = params[:, :d].any(axis=0) | penalty.unpenalised[:d]
@@ -55,8 +59,14 @@ def solve_on_working_set(
         )
         columns |= uses_all
         kept = np.flatnonzero(np.append(columns, True)[: source.width])
-        descent = Descent(source if uses_all else narrowed(source, columns), max_iter)
-        aim = (tol, Aim.EXACT) if is_exact else (ROUGH_TOL, Aim.ROUGH)
+        descent = Descent(
+            (source if uses_all else narrowed(source, columns)).for_many_passes(), max_iter
+        )
+        aim = (
+            (tol, Aim.EXACT if is_small(source) else Aim.ENOUGH)
+            if is_exact
+            else (ROUGH_TOL, Aim.ROUGH)
+        )
         result = descent.minimise(penalty.take(kept), params[:, kept], *aim)
         params = np.zeros_like(params)
         params[:, kept] = result.params

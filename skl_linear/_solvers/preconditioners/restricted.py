@@ -36,7 +36,9 @@ class Restricted(Restrictable):
         for block, chosen in enumerate(free.reshape(-1, order)):
             rows = chosen.nonzero()[0]
             if len(rows):
-                lower = DampedCholesky(self.matrices[block].take(rows, 0).take(rows, 1)).lower
+                part = self.matrices[block].take(rows, 0).take(rows, 1)
+                lower, failed = lapack.dpotrf(part.T, lower=1, clean=0)
+                lower = DampedCholesky(part).lower if failed else lower
                 rows += block * order
                 out[:, rows] = lapack.dpotrs(lower, flat.take(rows, 1).T, lower=1)[0].T
         return solved
