@@ -30,7 +30,8 @@ def warn_separated(separation: Separation, data: TrainingData) -> None:
         finding = f"Some rows are perfectly told from {classes} by {columns}"
     message = (
         f"{finding}, so there is no finite optimum; a slight penalty keeps the model finite. "
-        "To choose the penalty, set C or use CEELogisticClassifierCV."
+        f"To choose one, set C{' or firth=True' * (len(data.classes) == 2)}, or use "
+        "CEELogisticClassifierCV."
     )
     warnings.warn(message, SeparationWarning, stacklevel=CALLER)
 

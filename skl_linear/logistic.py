@@ -3,11 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import Tags
 
 from ._base import LinearClassifier
 from ._data.source import Source
 from ._geometry.unwrap import dense_coef
 from ._messages import warn_separated, warn_unconverged
+from ._solvers.logistic.firth import solve_firth
 from ._solvers.logistic.solve import solve_logistic
 from ._typing import Array, Matrix
 from ._validation.features import same_names
@@ -37,6 +39,9 @@ class CEELogisticClassifier(LinearClassifier):
         Limits on the coefficients, in every row of ``coef_``: ``(lower, upper)``, each a number or
         one value a feature; or a pair for each feature; or a mapping from feature to a pair. None
         means no limit, so ``(0, None)`` keeps every coefficient from being negative.
+    firth : bool, default=False
+        Whether to use Firth's bias-reducing penalty, which gives finite estimates and valid
+        inference even for separated classes. It needs two classes, and no other penalty or bound.
     fit_intercept : bool, default=True
         Whether to fit an intercept. It is never penalised.
     class_weight : dict or "balanced", default=None
@@ -60,11 +65,13 @@ class CEELogisticClassifier(LinearClassifier):
     decision_boundary_ : DecisionBoundary
         The exact boundary between the predicted classes.
     separated_ : bool
-        Whether the classes are separated, so that the unpenalised model has no finite optimum.
+        Whether the classes are separated, so that the model as asked for has no finite optimum.
     C_ : float
         ``C``, or the value that keeps a separated model finite.
     penalty_factor_ : ndarray of shape (n_features,)
         Each feature's share of the penalty. For a separated model, its squared range.
+    class_totals_ : ndarray of shape (n_classes,)
+        The sample weight in each class.
     n_iter_ : ndarray of shape (1,)
         The iterations run on all the rows.
     n_features_in_ : int
@@ -91,6 +98,7 @@ class CEELogisticClassifier(LinearClassifier):
         l1_ratio: float = 0.0,
         penalty_factor: Any = None,
         bounds: Any = None,
+        firth: bool = False,
         fit_intercept: bool = True,
         class_weight: dict[Any, float] | str | None = None,
         tol: float = 1e-6,
@@ -101,6 +109,7 @@ class CEELogisticClassifier(LinearClassifier):
         self.l1_ratio = l1_ratio
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.firth = firth
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
         self.tol = tol
@@ -129,31 +138,38 @@ class CEELogisticClassifier(LinearClassifier):
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = TrainingData(X, y, sample_weight, self.class_weight)
         terms = PenaltyTerms(data, self.penalty_factor, self.bounds, intercept)
+        if self.firth and len(data.classes) > 2:
+            raise ValueError(
+                f"Only binary classification is supported with firth=True, and y has "
+                f"{len(data.classes)} classes. Set C instead, or fit one pair of classes."
+            )
         state = {"C_": C, "penalty_factor_": terms.factors, "separated_": False}
+        state["class_totals_"] = data.class_totals
         if model := data.lone_class_model():
             return self._set_fitted(data, model, **state, n_iter_=np.array([1]))
 
         with data.source(intercept, C < np.inf) as source:
-            start = self._start(data, source)
-            solution = solve_logistic(source, terms.penalty(C, l1_ratio), start, tol, max_iter)
+            if self.firth:
+                solution = solve_firth(source, data.weight_scale, tol, max_iter)
+            else:
+                start = self._start(data, source)
+                solution = solve_logistic(source, terms.penalty(C, l1_ratio), start, tol, max_iter)
             model = data.model(source, solution.params)
 
-        if separation := solution.separation:
-            warn_separated(separation, data)
-            added = separation.strength * data.weight_scale
-            factors = (
-                separation.factors
-                if C == np.inf
-                else terms.factors + C * added * separation.factors
+        if solution.separation:
+            warn_separated(solution.separation, data)
+            C, factors = terms.with_rung(
+                C, solution.separation.strength, solution.separation.factors
             )
-            state = {
-                "C_": 1 / added if C == np.inf else C,
-                "penalty_factor_": factors,
-                "separated_": True,
-            }
+            state |= {"C_": C, "penalty_factor_": factors, "separated_": True}
         if not solution.converged:
             warn_unconverged(tol, f"after {solution.n_iter} iterations")
         return self._set_fitted(data, model, **state, n_iter_=np.array([solution.n_iter]))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = not self.firth
+        return tags
 
     @property
     def penalty(self) -> str | None:
@@ -167,6 +183,10 @@ class CEELogisticClassifier(LinearClassifier):
             raise ValueError(
                 f"{'l1_ratio' if l1_ratio else 'penalty_factor'} shapes the penalty, but with the "
                 "default C=inf there is none. Set C, for example C=1.0."
+            )
+        if check_flag(self.firth, "firth") and (C < np.inf or self.bounds is not None):
+            raise ValueError(
+                "firth=True is a penalty of its own. Leave C and bounds at their defaults."
             )
         return C, l1_ratio
 

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
-from sklearn.utils.parallel import Parallel, delayed
 
 from ._base import LinearClassifier
 from ._messages import warn_unconverged
@@ -136,7 +135,7 @@ class CEELogisticClassifierCV(LinearClassifier):
         data.require_two_classes()
         terms = PenaltyTerms(data, self.penalty_factor, self.bounds, intercept)
         judge = Judge(self, self.scoring or "accuracy", data, sample_weight, params)
-        first, *others = judge.splits(self.cv)
+        splits = judge.splits(self.cv)
 
         with data.source(intercept, penalised=True) as source:
             if isinstance(Cs, int):
@@ -145,9 +144,7 @@ class CEELogisticClassifierCV(LinearClassifier):
                 )
                 Cs = 1 / (strengths * data.weight_scale)
             search = Search(terms, judge, Cs, ratios, limits)
-            folds = [search.run(*first, None)]
-            jobs = (delayed(search.run)(*split, folds[0].paths) for split in others)
-            folds += Parallel(n_jobs=self.n_jobs)(jobs)
+            folds = search.run_all(splits, source, self.n_jobs)
             scores, paths, n_iter, converged = map(np.array, zip(*folds, strict=True))
             ratio, C = best = best_index(scores)
             start = search.start(data, source, paths[(0, *best)])

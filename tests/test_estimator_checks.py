@@ -24,6 +24,7 @@ CHECKED = [
     CEELogisticClassifier(C=1.0),
     CEELogisticClassifier(C=1.0, l1_ratio=1.0),
     CEELogisticClassifier(C=1.0, l1_ratio=0.5),
+    CEELogisticClassifier(firth=True),
     CEELogisticClassifierCV(),
     CEELogisticClassifierCV(Cs=3, l1_ratios=(0.5, 1.0), cv=3),
     LeastSquaresOneOfKClassifierCV(),

@@ -20,9 +20,10 @@ from skl_linear import (
     LeastSquaresOneOfKClassifierCV,
 )
 from skl_linear.datasets import make_two_class_weights
-from skl_linear.plot import BoundaryDisplay, LossSurfaceDisplay, PathDisplay
+from skl_linear.inference import boundary_interval
+from skl_linear.plot import BoundaryDisplay, LossSurfaceDisplay, OddsRatioDisplay, PathDisplay
 
-from .problems import both_estimators, overlapping, two_and_three_classes
+from .problems import both_estimators, budworm, overlapping, two_and_three_classes
 
 
 def legend_texts(display):
@@ -159,3 +160,26 @@ def test_the_path_shows_scores_and_named_coefficients(model, n_classes):
     assert scores.max() == pytest.approx(model.scores_.mean(axis=0).max())
     assert {name[0] for name in display.coef_lines_} <= set("a$c")
     assert (display.spread_ is None) == hasattr(model, "alpha_")
+
+
+def test_the_interval_and_its_band_are_drawn():
+    X, y, weights = budworm()
+    model = CEELogisticClassifier().fit(X, y, weights)
+    options = {"values": {0: 0}, "interval": "fieller", "sample_weight": weights}
+    display = BoundaryDisplay.from_estimator(model, X, y, **options)
+    _, low, high = boundary_interval(model, X, y, weights, values={0: 0})
+    assert_allclose(display.interval_.get_xdata(), [low, high])
+    assert_allclose(display.points_["observed"].get_offsets()[:2], [[0, 0], [1, 2 / 20]])
+    assert "95% band" in legend_texts(display)
+
+
+@two_and_three_classes
+def test_the_forest_plot_shows_the_odds_ratios(n_classes):
+    X, y = overlapping(300, 2, n_classes)
+    X = pd.DataFrame(X[:, [0, 1, 1]], columns=["$\\bad{$", "twin", "other twin"])
+    model = CEELogisticClassifier().fit(X, y)
+    display = OddsRatioDisplay.from_estimator(model, X, y, per={0: 2})
+    display.figure_.canvas.draw()
+    drawn = np.array(display.intervals_[n_classes - 1].lines[0].get_xdata(), float)
+    assert_allclose(drawn, np.atleast_2d(display.summary.odds_ratio)[-1, 1:] ** 2)
+    assert [text.get_text() for text in display.ax_.texts] == ["not identified"] * 2

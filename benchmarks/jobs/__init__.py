@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from ..measure import Row
-from . import drawing, fits, scaling, searches
+from . import drawing, fits, inference, scaling, searches
 
 JOBS: dict[str, dict[str, Callable[[], Row]]] = {
     **fits.JOBS,
     **scaling.JOBS,
     **drawing.JOBS,
     **searches.JOBS,
+    **inference.JOBS,
 }

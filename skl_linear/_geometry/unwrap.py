@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Array
 
+THRESHOLD_CLASSIFIERS = FixedThresholdClassifier, TunedThresholdClassifierCV
+
 
 class Unwrapped(NamedTuple):
     coef: Array
@@ -30,11 +32,13 @@ def dense_coef(classifier: Any) -> Array:
     return coef if isinstance(coef, np.ndarray) else coef.toarray()
 
 
-def inner_estimator(estimator: Any) -> Any:
+def inner_estimator(estimator: Any, past_thresholds: bool = False) -> Any:
     """The estimator inside any fitted searches and frozen wrappers."""
     while True:
         if isinstance(estimator, FrozenEstimator):
             estimator = estimator.estimator
+        elif past_thresholds and isinstance(estimator, THRESHOLD_CLASSIFIERS):
+            estimator = getattr(estimator, "estimator_", estimator.estimator)
         elif hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
         else:
@@ -43,12 +47,12 @@ def inner_estimator(estimator: Any) -> Any:
 
 def final_step(estimator: Any) -> tuple[Any, list[Any], list[str]]:
     """The fitted classifier at the end of any pipelines, the steps before it, and its features."""
-    steps, model = [], inner_estimator(estimator)
+    steps, model = [], inner_estimator(estimator, past_thresholds=True)
     while isinstance(model, Pipeline):
         steps += [
             step for _, step in model.steps[:-1] if step is not None and step != "passthrough"
         ]
-        model = inner_estimator(model.steps[-1][1])
+        model = inner_estimator(model.steps[-1][1], past_thresholds=True)
     check_is_fitted(model)
     names = getattr(model, "feature_names_in_", None)
     if names is None:
@@ -69,7 +73,7 @@ def unwrap(estimator: Any) -> Unwrapped:
     estimator = inner_estimator(estimator)
     if isinstance(estimator, Pipeline):
         return _behind(estimator.steps[:-1], unwrap(estimator.steps[-1][1]))
-    if isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
+    if isinstance(estimator, THRESHOLD_CLASSIFIERS):
         return _thresholded(estimator)
     check_is_fitted(estimator)
     if not hasattr(type(estimator), "decision_boundary_"):

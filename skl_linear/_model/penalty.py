@@ -68,6 +68,8 @@ class Penalty:
     def take(self, indices: Array) -> "Penalty":
         if self.lasso is None or self.bounds is None:
             return Penalty(self.ridge[indices])
+        if self.unconstrained[indices].all():
+            return Penalty(self.ridge[indices])
         return Penalty(self.ridge[indices], self.lasso[indices], self.bounds[:, indices])
 
     def clip(self, params: Array) -> Array:

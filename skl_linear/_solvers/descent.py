@@ -84,7 +84,12 @@ class Descent:
         self._penalty: Penalty | None = None
 
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
-        objective = Objective(self.source, penalty)
+        return self.descend(Objective(self.source, penalty), start, tol, aim)
+
+    def descend(
+        self, objective: Objective, start: Array, tol: float, aim: Aim = Aim.EXACT
+    ) -> Result:
+        penalty = objective.penalty
         stopping = Stopping(objective, tol, aim)
         may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.unconstrained.all()
         point = self._begin(objective, penalty.clip(start))

@@ -86,18 +86,34 @@ class Judge:
         self, X: Matrix, rows: Array, model: tuple[Array, Array], temperature: float
     ) -> float:
         """Score a model, ``(coef, intercept)``, on X, which stands for those rows of the data."""
+        if self.scorer is None:
+            scores = map_scores(X, model[0], lambda products: products.T + model[1]).T
+            return self._score_directly(scores, rows, temperature)
         params = {
             name: _take(value, rows, len(self.codes)) for name, value in self.score_params.items()
         }
-        if self.scorer is None:
-            scores = map_scores(X, model[0], lambda products: products.T + model[1]).T
-            values = self._row_scores(scores, self.codes[rows], temperature)
-            return float(np.average(values, weights=params.get("sample_weight")))
         candidate = LinearClassifier()
         candidate.coef_, candidate.intercept_ = model
         candidate.classes_, candidate.n_features_in_ = self.classes, X.shape[1]
         candidate.temperature_ = temperature
         return float(self.scorer(candidate, X, self.classes[self.codes[rows]], **params))
+
+    def score_held_out(
+        self, scores: Array, rows: Array, through: tuple[Array, Array], temperature: float
+    ) -> float:
+        """The scores, shape ``(m, rows)``, stand in for X in a model that passes them through."""
+        if self.scorer is None and len(through[0]) == len(scores):
+            return self._score_directly(scores, rows, temperature)
+        return self.score(scores.T, rows, through, temperature)
+
+    def _score_directly(self, scores: Array, rows: Array, temperature: float) -> float:
+        values, weights = (
+            self._row_scores(scores, self.codes[rows], temperature),
+            self.score_params.get("sample_weight"),
+        )
+        return float(
+            values.mean() if weights is None else np.average(values, weights=weights[rows])
+        )
 
     def _row_scores(self, scores: Array, codes: Array, temperature: float) -> Array:
         if self.scoring == "accuracy":
@@ -105,15 +121,15 @@ class Judge:
         if self.scoring == "neg_log_loss":
             own = probabilities(scores, temperature)[np.arange(len(codes)), codes]
             return np.log(own.clip(EPS, 1 - EPS))
-        # On targets of -1 and 1, as RidgeClassifierCV has it. A class left out of the fit scores 0.
+        # The targets are -1 and 1, as RidgeClassifierCV has them.
         if len(scores) == 1:
             return -np.square(
-                np.where(abs(scores[0]) < -ABSENT / 2, scores[0], np.sign(scores[0]))
-                - (2 * codes - 1)
+                np.where(abs(scores[0]) < -ABSENT, scores[0], np.sign(scores[0])) - (2 * codes - 1)
             )
-        scores[scores <= ABSENT / 2] = 0.0
-        scores[codes, np.arange(len(codes))] -= 1
-        return -4 * np.square(scores).mean(axis=0)
+        scores[scores[:, 0] <= ABSENT] = 0.0  # A class that the fit has not seen.
+        return (
+            8 * scores[codes, np.arange(len(codes))] - 4 * np.einsum("kn,kn->n", scores, scores) - 4
+        ) / len(scores)
 
 
 def _takes_weights(scorer: Any) -> bool:

@@ -26,7 +26,6 @@ def leave_one_out(
     alphas = alphas / data.weight_scale
     spectrum = Spectrum(source, alphas.min())
     rows = np.arange(source.n_rows) if data.rows is None else data.rows
-    # The held-out scores stand in for X, under a model that passes them through.
     through = data.among_all_classes(np.eye(source.n_scores), np.zeros(source.n_scores))
     every = slice(None, None, source.n_rows // TEMPERATURE_ROWS + 1)
     weights = (np.ones(source.n_rows) if data.weights is None else data.weights)[every]
@@ -40,7 +39,7 @@ def leave_one_out(
                 temperature = fit_temperature(
                     held_out[:, every], data.labels[every], weights, sizes
                 )
-            scores.append(judge.score(held_out.T, rows, through, temperature))
+            scores.append(judge.score_held_out(held_out, rows, through, temperature))
     paths = [np.column_stack(data.model(source, spectrum.params(alpha))) for alpha in alphas]
     return (
         np.array([scores]),

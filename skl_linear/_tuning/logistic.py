@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
 
+from .._data import threads
 from .._data.source import Source
 from .._solvers.logistic.path import solve_path
 from .._typing import Array
 from .._validation.penalty import PenaltyTerms
 from .._validation.training import TrainingData
 from .folds import Judge
+
+# With passes cheaper than this, folds on threads would only wait for the interpreter.
+THREADED_COST = 300_000.0
 
 
 class Fold(NamedTuple):
@@ -28,6 +33,16 @@ class Search(NamedTuple):
     Cs: Array
     ratios: Array
     limits: tuple[float, int]
+
+    def run_all(self, splits: list[tuple[Array, Array]], whole: Source, n_jobs: Any) -> list[Fold]:
+        """The first fold goes alone, and guides the others."""
+        first, others = self.run(*splits[0], None), splits[1:]
+        is_middling = THREADED_COST < whole.pass_cost and whole.can_gather(threads.n_threads())
+        if n_jobs is None and is_middling and self.judge.scorer is None:
+            # A thread for each fold also overlaps the work between passes.
+            return [first, *threads.run(lambda i: self.run(*others[i], first.paths), len(others))]
+        jobs = (delayed(self.run)(*split, first.paths) for split in others)
+        return [first, *Parallel(n_jobs=n_jobs)(jobs)]
 
     def run(self, train: Array, test: Array, guide: Array | None) -> Fold:
         """Fit and score every candidate on one fold, guided by another fold's paths."""

@@ -28,6 +28,11 @@ class PenaltyTerms:
         strengths = self.factors / (C * self.data.weight_scale)
         return Penalty.of(strengths, self.intercept, l1_ratio, self.bounds)
 
+    def with_rung(self, C: float, strength: float, factors: Array) -> tuple[float, Array]:
+        """The ``C`` and ``penalty_factor`` that describe this penalty plus a rung of the ladder."""
+        added = strength * self.data.weight_scale
+        return (1 / added, factors) if C == np.inf else (C, self.factors + C * added * factors)
+
 
 def _per_feature(given: Any, default: float, name: str, data: TrainingData) -> Array:
     values = np.full(data.n_features, default)

@@ -47,8 +47,7 @@ class TrainingData:
         self._given = check_sample_weight(sample_weight, n_rows)
         self._by_class = self.units
         if class_weight is not None:
-            totals = np.bincount(self.codes, self._given, len(self.classes))
-            self._by_class = class_weights(class_weight, self.classes, totals)
+            self._by_class = class_weights(class_weight, self.classes, self.class_totals)
         if sample_weight is not None or class_weight is not None:
             self._weigh(self._given, scale=None)
         if self.rows is not None:  # No solver will read the other rows.
@@ -70,6 +69,11 @@ class TrainingData:
         # Weights count as repeats, unless they are too small to be counts.
         self.unit = min(totals[self.present].sum() / len(weights), 1.0) / self.weight_scale
         self.units = self.unit * by_class[self.present]
+
+    @property
+    def class_totals(self) -> Array:
+        """The sample weight in each class."""
+        return np.bincount(self.codes, self._given, len(self.classes)).astype(np.float64)
 
     def subset(self, rows: Array) -> "TrainingData":
         """The data of a fold, with the same class weights and `weight_scale` as the whole."""

@@ -2,6 +2,7 @@
 
 from ._boundary import BoundaryDisplay
 from ._loss_surface import LossSurfaceDisplay
+from ._odds_ratio import OddsRatioDisplay
 from ._path import PathDisplay
 
-__all__ = ["BoundaryDisplay", "LossSurfaceDisplay", "PathDisplay"]
+__all__ = ["BoundaryDisplay", "LossSurfaceDisplay", "OddsRatioDisplay", "PathDisplay"]

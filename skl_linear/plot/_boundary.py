@@ -7,15 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from scipy import sparse
+from scipy.special import expit
 
 from .._geometry.unwrap import unwrap
 from .._typing import Array, Matrix
-from .._validation.features import position
 from .._validation.parameters import check_choice, check_limits
+from .._validation.weights import check_sample_weight
 from ..boundary import DecisionBoundary
+from ..inference import BoundaryInterval, boundary_interval
 from . import _layers as layers
 from ._rows import check_rows, columns, padded_limits
+from ._slices import choose_slice, in_order, rows_on_slice
 from ._style import INK, add_legend, axes_or_new, colour, label_axes, marker, shorten
 
 
@@ -30,10 +32,14 @@ class BoundaryDisplay:
         The rows, in those features.
     codes : ndarray of shape (n_samples,), default=None
         Each row's position in ``boundary.classes``. Without it, no rows are drawn.
+    weights : ndarray of shape (n_samples,), default=None
+        Their weights.
     response : {"probability", "score"}, default="probability"
         With one feature, whether the curves are probabilities or least-squares lines.
     note : str, default=""
         Says where any other features are held.
+    interval : BoundaryInterval, default=None
+        With one feature, an interval for the boundary, drawn with a band round the curve.
 
     Attributes
     ----------
@@ -45,7 +51,8 @@ class BoundaryDisplay:
     curves_ : list of matplotlib Line2D
         With one feature; otherwise empty.
     points_ : dict
-        A scatter for each class in the data.
+        A scatter for each class in the data, or one of the "observed" proportions.
+    band_, interval_ : matplotlib artists or None
     shading_ : matplotlib AxesImage or None
     legend_ : matplotlib Legend or None
 
@@ -64,15 +71,19 @@ class BoundaryDisplay:
         boundary: DecisionBoundary,
         X: Array,
         codes: Array | None = None,
+        weights: Array | None = None,
         *,
         response: str = "probability",
         note: str = "",
+        interval: BoundaryInterval | None = None,
     ) -> None:
         self.boundary = boundary
         self.X = X
         self.codes = codes
+        self.weights = weights
         self.response = response
         self.note = note
+        self.interval = interval
 
     @classmethod
     def from_estimator(
@@ -84,6 +95,9 @@ class BoundaryDisplay:
         features: Sequence[str | int] | str | int | None = None,
         values: Mapping[str | int, float] | None = None,
         response: str = "auto",
+        interval: str | None = None,
+        level: float = 0.95,
+        sample_weight: Any = None,
         ax: Axes | None = None,
         **plot_options: Any,
     ) -> Self:
@@ -100,9 +114,17 @@ class BoundaryDisplay:
         features : one or two names or indices, default=None
             The axes. By default the first two features that ``values`` does not hold.
         values : mapping, default=None
-            Where to hold other features. Any left out are held at their means in X.
+            Where to hold other features. Any left out are held at their means in X. If several
+            rows have exactly these values, only those rows are drawn.
         response : {"auto", "probability", "score"}, default="auto"
             The curves over one feature. "auto" draws the lines of a least-squares model.
+        interval : {"fieller", "delta", "profile"}, default=None
+            Over one feature, adds that confidence interval for the boundary, and a band round the
+            curve. X and y must be the data fitted; see `skl_linear.inference.boundary_interval`.
+        level : float, default=0.95
+            Their confidence level.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights fitted. Over one feature, two classes are then drawn as proportions.
         ax : matplotlib Axes, default=None
             By default a new figure.
         **plot_options
@@ -114,13 +136,31 @@ class BoundaryDisplay:
             The display, already drawn.
         """
         boundary = DecisionBoundary.from_estimator(estimator)
-        X, codes = check_rows(estimator, boundary, X, y)
+        given, (X, codes) = X, check_rows(estimator, boundary, X, y)
         if check_choice(response, "response", ("auto", "probability", "score")) == "auto":
             is_squares = hasattr(unwrap(estimator).classifier, "temperature_")
             response = "score" if is_squares else "probability"
-        shown, held, note = _choose_slice(boundary, X, features, values or {})
-        view = _in_order(boundary.slice(held), shown)
-        display = cls(view, columns(X, shown), codes, response=response, note=note)
+        shown, held, note = choose_slice(boundary, X, features, values or {})
+        view = in_order(boundary.slice(held), shown)
+        limits = None
+        if interval is not None:
+            if len(shown) > 1:
+                raise ValueError(
+                    "An interval is drawn along one feature. Choose it with features=."
+                )
+            options: Any = {"level": level, "method": interval, "feature": shown[0], "values": held}
+            probability = float(expit(boundary.threshold))
+            limits = boundary_interval(
+                estimator, given, y, sample_weight, probability=probability, **options
+            )
+        weights = check_sample_weight(sample_weight, X.shape[0])
+        rows = rows_on_slice(X, boundary, values or {})
+        X, codes, weights = (
+            part if part is None or rows is None else part[rows] for part in (X, codes, weights)
+        )
+        display = cls(
+            view, columns(X, shown), codes, weights, response=response, note=note, interval=limits
+        )
         return display.plot(ax, **plot_options)
 
     def plot(
@@ -155,19 +195,30 @@ class BoundaryDisplay:
         self.ax_ = axes_or_new(ax)
         self.figure_ = self.ax_.figure
         self.curves_: list[Line2D] = []
-        self.shading_ = None
+        self.interval_: Line2D | None = None
+        self.shading_ = self.band_ = None
         if self.boundary.n_features == 1:
             points, ylim = self._draw_line(xlim, ylim)
         else:
             points, ylim = self.X, ylim or padded_limits(self.X[:, 1])
             self._draw_plane(xlim, ylim, shading)
         window = np.sort([xlim, ylim])
-        self.points_ = layers.draw_points(self.ax_, self.boundary, points, self.codes, window)
+        if self._shows_proportions:
+            self.points_ = layers.draw_proportions(self.ax_, self.X[:, 0], self.codes, self.weights)
+        else:
+            kept: Any = slice(None) if self.weights is None else self.weights > 0
+            codes = None if self.codes is None else self.codes[kept]
+            self.points_ = layers.draw_points(self.ax_, self.boundary, points[kept], codes, window)
         self.ax_.set(xlim=xlim, ylim=ylim)
         if self.note:
             self.ax_.set_title(self.note, loc="right", fontsize="small", color="dimgray")
         self.legend_ = add_legend(self.ax_, self._entries(), outside=ax is None) if legend else None
         return self
+
+    @property
+    def _shows_proportions(self) -> bool:
+        is_simple = self.boundary.n_features == 1 and len(self.boundary.classes) == 2
+        return is_simple and self.weights is not None and self.codes is not None
 
     def _draw_line(self, xlim: Any, ylim: Any) -> tuple[Array, Any]:
         ax, boundary = self.ax_, self.boundary
@@ -180,6 +231,8 @@ class BoundaryDisplay:
             ax, layers.as_plane(boundary), xlim, ylim
         )
         self.borders_.set_linestyle("--")
+        if self.interval is not None:
+            self.band_, self.interval_ = layers.draw_interval(ax, self.interval, xlim)
         subject = "score" if is_score else "probability"
         if len(boundary.classes) == 2:
             subject += f" of class {shorten(boundary.classes[1])}"
@@ -201,39 +254,18 @@ class BoundaryDisplay:
         if self.boundary.n_features == 1 and 0 < len(self.boundary.points) <= 3:
             places = ", ".join(f"{point:.4g}" for point in self.boundary.points)
             entries.append((Line2D([], [], color=INK, ls="--", lw=1.2), f"boundary: {places}"))
+        if self.interval is not None:
+            share, (_, low, high) = f"{100 * self.interval.level:g}%", self.interval
+            ends = f"{low:.3g} to {high:.3g}" if self.interval.bounded else "unbounded"
+            entries += [
+                (self.interval_, f"{share} interval: {ends}"),
+                (self.band_, f"{share} band"),
+            ]
+        if self._shows_proportions:
+            return [*entries, (self.points_["observed"], "observed")]
         for code, label in enumerate(self.boundary.classes.tolist()):
             tint = Patch(color=colour(code), alpha=layers.TINT, linewidth=0)
             dot = Line2D([], [], color=colour(code), marker=marker(code), markersize=5, ls="")
             name = label if isinstance(label, str) else f"class {label}"
             entries.append((tint if self.codes is None else (tint, dot), name))
         return entries
-
-
-def _choose_slice(
-    boundary: DecisionBoundary, X: Matrix, features: Any, values: Mapping[str | int, float]
-) -> tuple[list[int], dict[Any, float], str]:
-    """The features shown, the values of the others, and a note that says so."""
-    count = boundary.n_features
-    positions = {name: index for index, name in enumerate(boundary.feature_names)}
-    given = {position(key, positions, count): value for key, value in values.items()}
-    if features is None:
-        features = [index for index in range(count) if index not in given][:2]
-    features = [features] if isinstance(features, str | int | np.integer) else features
-    shown = [position(feature, positions, count) for feature in features]
-    if not 1 <= len(set(shown)) == len(shown) <= 2 or given.keys() & set(shown):
-        raise ValueError(f"features must be one or two features not in values, not {features!r}.")
-    if len(shown) == count:
-        return shown, {}, ""
-    means = np.ravel(X.mean(axis=0) if sparse.issparse(X) else X.mean(axis=0, dtype=np.float64))
-    held = {index: given.get(index, means[index]) for index in range(count) if index not in shown}
-    where = "their means" if not given else "set values" + " or means" * (len(given) < len(held))
-    return shown, held, f"other features at {where}"
-
-
-def _in_order(boundary: DecisionBoundary, shown: list[int]) -> DecisionBoundary:
-    if shown == sorted(shown):
-        return boundary
-    names, scaling = boundary.feature_names[::-1], (boundary.temperature, boundary.threshold)
-    return DecisionBoundary(
-        boundary.coef[:, ::-1], boundary.intercept, boundary.classes, names, *scaling
-    )

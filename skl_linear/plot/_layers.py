@@ -13,6 +13,7 @@ from .._base import probabilities
 from .._data.scoring import map_scores
 from .._typing import Array
 from ..boundary import DecisionBoundary
+from ..inference import BoundaryInterval
 from ._rows import CROWDED, thin
 from ._style import INK, colour, marker
 
@@ -20,6 +21,7 @@ TINT = 0.18
 DEEPEST_SHADE = 0.5
 SHADING_PIXELS = 200
 CURVE_POINTS = 500
+MOST_PROPORTIONS = 40
 # Least-squares lines are shown this far beyond their targets of 0 and 1.
 OVERSHOOT = 0.25
 
@@ -81,6 +83,25 @@ def draw_curves(ax: Axes, boundary: DecisionBoundary, xlim: Any, response: str) 
         curves = np.where(curves < -OVERSHOOT, np.nan, curves) if len(curves) > 2 else curves
     codes = range(1 if len(curves) == 2 else 0, len(curves))
     return [ax.plot(grid[:, 0], curves[code], color=colour(code), lw=2)[0] for code in codes]
+
+
+def draw_interval(ax: Axes, interval: BoundaryInterval, xlim: Any) -> tuple[Any, Line2D]:
+    grid = np.linspace(xlim[0], xlim[1], CURVE_POINTS)
+    band = ax.fill_between(grid, *interval.band(grid), color=colour(1), alpha=0.35, linewidth=0)
+    ends = np.array([interval.low, interval.high] if interval.bounded else xlim)
+    style: Any = {"marker": "|" * interval.bounded, "markersize": 9, "color": INK, "zorder": 4}
+    return band, ax.plot(ends, [interval.probability] * 2, **style)[0]
+
+
+def draw_proportions(ax: Axes, x: Array, codes: Any, weights: Any) -> dict[Any, Any]:
+    """The second class's share at each distinct value or, if there are many, in equal stretches."""
+    values, groups = np.unique(x, return_inverse=True)
+    if len(values) > MOST_PROPORTIONS:
+        groups = ((x - values[0]) * (MOST_PROPORTIONS / np.ptp(values))).astype(np.intp)
+    totals = np.bincount(groups, weights)
+    means = (np.bincount(groups, weights * v)[totals > 0] / totals[totals > 0] for v in (x, codes))
+    sizes = 8 + 32 * totals[totals > 0] / totals.max()
+    return {"observed": ax.scatter(next(means), next(means), s=sizes, color=INK, zorder=3)}
 
 
 def rug_heights(n_classes: int, response: str) -> Array:

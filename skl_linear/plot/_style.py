@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -44,7 +43,7 @@ def label_axes(ax: Axes, x: Any, y: Any) -> None:
     ax.set_ylabel(shorten(y), **PLAIN)
 
 
-def add_legend(ax: Axes, entries: Sequence[tuple[Artist, Any]], outside: bool = False) -> Any:
+def add_legend(ax: Axes, entries: Sequence[tuple[Any, Any]], outside: bool = False) -> Any:
     if len(entries) > MOST_LEGEND_ENTRIES:
         hidden = len(entries) - MOST_LEGEND_ENTRIES + 1
         entries = [*entries[:-hidden], (Line2D([], [], linestyle=""), f"and {hidden:,} more")]

@@ -13,6 +13,8 @@ from .solve import solve_logistic
 
 # Without a guide, the last move along the path is repeated by this share.
 MOMENTUM = 0.7
+# The guide is followed while its last start missed by under this share of the other one's miss.
+GUIDE_ADVANTAGE = 0.5
 
 
 def solve_path(
@@ -26,15 +28,23 @@ def solve_path(
     source = source.for_many_passes()
     descent = Descent(source, max_iter)
     found: list[Array] = []
+    trusts_guide = guide is not None
     for index, penalty in enumerate(penalties):
-        start = None
+        onward = guided = None
+        if found:
+            onward = found[-1] + MOMENTUM * (found[-1] - found[-2] if index > 1 else 0)
+            onward = (
+                onward if penalty.is_smooth else onward * (np.sign(onward) == np.sign(found[-1]))
+            )
         if guide is not None:
-            start = guide[index] + (found[-1] - guide[index - 1] if found else 0)
-            start = start if penalty.is_smooth else start * (guide[index] != 0)
-        elif found:
-            start = found[-1] + MOMENTUM * (found[-1] - found[-2] if index > 1 else 0)
-            if not penalty.is_smooth:
-                start = np.where(np.sign(start) == np.sign(found[-1]), start, 0.0)
-        solution = solve_logistic(source, penalty, start, tol, max_iter, descent)
+            guided = guide[index] + (found[-1] - guide[index - 1] if found else 0)
+            guided = guided if penalty.is_smooth else guided * (guide[index] != 0)
+        solution = solve_logistic(
+            source, penalty, guided if trusts_guide else onward, tol, max_iter, descent
+        )
         found.append(solution.params)
+        if onward is not None and guided is not None:
+            # Under weak penalties folds drift apart, and a guide starts to mislead.
+            misses = [np.linalg.norm(start - solution.params) for start in (guided, onward)]
+            trusts_guide = bool(misses[0] < GUIDE_ADVANTAGE * misses[1])
         yield solution

@@ -83,9 +83,12 @@ def _urges(objective: Objective, params: Array) -> tuple[Array, Array]:
     if not np.isfinite(gradient.sum()):
         raise FloatingPointError("the gradient is not finite")
     urge = np.abs(gradient[:, :d]).max(axis=0) / penalty.lasso[:d]
-    near = np.flatnonzero(urge > 1)
+    near = np.flatnonzero((urge > 1) & ~penalty.unpenalised[:d])
     can_move = np.zeros(d, bool)
-    can_move[near] = penalty.take(near).face(params[:, near], gradient[:, near]).slope.any(axis=0)
+    if len(near):
+        can_move[near] = (
+            penalty.take(near).face(params[:, near], gradient[:, near]).slope.any(axis=0)
+        )
     return urge, can_move
 
 

@@ -1,0 +1,64 @@
+"""A fit with its standard errors."""
+
+from functools import partial
+
+import numpy as np
+
+from skl_linear import CEELogisticClassifier
+from skl_linear.inference import summarize
+
+from ..measure import Contender, Row, compare, on_any_threads
+from ..workloads import Data, gaussian, load
+
+GENERATED = {
+    "100 x 5": (100, 5),
+    "1,000 x 20": (1000, 20),
+    "100,000 x 30": (100_000, 30),
+    "20,000 x 10, 4 classes": (20_000, 10, 4),
+}
+
+
+def data(name: str) -> Data:
+    return gaussian(*GENERATED[name]) if name in GENERATED else load(name)
+
+
+def with_summary(name: str) -> Row:
+    import statsmodels.api as sm
+
+    X, y, _ = data(name)
+    model, design = sm.Logit if y.max() == 1 else sm.MNLogit, sm.add_constant(X)
+    ours = Contender(lambda: summarize(CEELogisticClassifier().fit(X, y), X, y).std_err)
+    peers = on_any_threads("statsmodels", lambda: model(y, design).fit(disp=0).bse.T)
+    row = compare("summary", name, ours, peers)
+    error = np.abs(ours.result / peers["statsmodels"].result - 1).max()
+    row.valid, row.note = error < 1e-6, f"standard errors differ by {error:.0e}"
+    return row
+
+
+def firth(name: str) -> Row:
+    from firthmodels import FirthLogisticRegression
+
+    X, y, _ = data(name)
+    ours, peers = Contender(lambda: CEELogisticClassifier(firth=True).fit(X, y)), {}
+    for backend in "numba", "numpy":
+        fit = partial(FirthLogisticRegression(backend=backend, max_iter=200).fit, X, y)
+        fit()  # It compiles on its first call.
+        peers |= on_any_threads(f"firthmodels {backend}", fit)
+    row = compare("firth", name, ours, peers)
+    error = np.abs(
+        ours.result.predict_proba(X) - peers["firthmodels numpy"].result.predict_proba(X)
+    ).max()
+    row.valid, row.note = error < 1e-3, f"probabilities differ by {error:.0e}"
+    return row
+
+
+JOBS = {
+    "summary": {
+        name: partial(with_summary, name)
+        for name in (*GENERATED, "default", "fertility", "flights", "hmda", "diamonds")
+    },
+    "firth": {
+        name: partial(firth, name)
+        for name in (*list(GENERATED)[:3], "default", "fertility", "hmda", "caravan")
+    },
+}

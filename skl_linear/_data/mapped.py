@@ -1,0 +1,24 @@
+"""A source whose blocks are another's, with other columns."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .block import Block
+from .source import Source
+
+
+class MappedSource(Source):
+    """``change`` is applied to each block as it is read, so nothing is copied whole."""
+
+    def __init__(
+        self, parent: Source, change: Callable[[Block], Block], n_features: int, is_sparse: bool
+    ) -> None:
+        self.parent, self.change = parent, change
+        self.n_rows, self.n_features, self.is_sparse = parent.n_rows, n_features, is_sparse
+        self.n_entries = parent.n_entries if is_sparse else parent.n_rows * n_features
+        self.intercept, self.shift = parent.intercept, None
+        self.class_counts, self.class_totals = parent.class_counts, parent.class_totals
+
+    def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
+        change = self.change
+        return self.parent.sum(lambda block: function(change(block)), large=large)

@@ -1,0 +1,150 @@
+"""A forest plot of odds ratios."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from .._typing import Matrix
+from .._validation.features import position
+from .._validation.parameters import check_number
+from ..inference import Summary, summarize
+from ._style import INK, PLAIN, add_legend, colour, marker, shorten
+
+# Odds ratios are drawn within this factor of 1.
+WIDEST = 1e30
+
+
+class OddsRatioDisplay:
+    """Each feature's odds ratio and its interval, on a log scale. Make one with `from_estimator`.
+
+    Parameters
+    ----------
+    summary : Summary
+        From `skl_linear.inference.summarize`.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    intervals_ : dict
+        The error bars of each class that is compared with the reference.
+
+    Examples
+    --------
+    >>> from skl_linear import CEELogisticClassifier
+    >>> from skl_linear.datasets import make_two_class_weights
+    >>> X, y = make_two_class_weights()
+    >>> model = CEELogisticClassifier().fit(X, y)
+    >>> display = OddsRatioDisplay.from_estimator(model, X, y, per={"x0": 0.1})
+    >>> display.ax_.get_yticklabels()[0].get_text()
+    'x0 (per 0.1)'
+    """
+
+    def __init__(self, summary: Summary) -> None:
+        self.summary = summary
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Matrix,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        per: Mapping[str | int, float] | None = None,
+        ax: Axes | None = None,
+        **options: Any,
+    ) -> Self:
+        """Summarize a fit and draw its odds ratios.
+
+        Parameters
+        ----------
+        estimator, X, y, sample_weight
+            As for `skl_linear.inference.summarize`.
+        per, ax
+            As for `plot`.
+        **options
+            Passed to `skl_linear.inference.summarize`.
+
+        Returns
+        -------
+        OddsRatioDisplay
+            The display, already drawn.
+        """
+        return cls(summarize(estimator, X, y, sample_weight, **options)).plot(ax, per=per)
+
+    def plot(self, ax: Axes | None = None, *, per: Mapping[str | int, float] | None = None) -> Self:
+        """Draw it.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            By default a new figure.
+        per : mapping, default=None
+            For features in small units, the change to show the ratio for: ``{"income": 10_000}``.
+
+        Returns
+        -------
+        OddsRatioDisplay
+            This display.
+        """
+        summary, n_classes = self.summary, len(self.summary.classes)
+        table = np.concatenate((summary.coef[..., np.newaxis], summary.conf_int), axis=-1)
+        table = table.reshape(n_classes, -1, 3)[:, summary.fit_intercept :]
+        names = [shorten(term) for term in summary.terms[summary.fit_intercept :]]
+        positions = {name: row for row, name in enumerate(summary.terms[summary.fit_intercept :])}
+        for feature, change in (per or {}).items():
+            row = position(feature, positions, len(names))
+            table[:, row] *= check_number(change, "per", ends="()")
+            names[row] += f" (per {change:,g})"
+        ratios = np.exp(table.clip(-np.log(WIDEST), np.log(WIDEST)))
+
+        size = 7, min(1.3 + 0.22 * len(names) * (1 + 0.4 * n_classes), 60)
+        self.ax_ = axes = plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+        self.figure_, rows, self.intervals_ = axes.figure, np.arange(len(names)), {}
+        axes.axvline(1, color=INK, linewidth=0.8)
+        for code, (label, (ratio, low, high)) in enumerate(
+            zip(summary.classes, ratios.swapaxes(1, 2), strict=True)
+        ):
+            heights = rows + 0.7 * ((code + 0.5) / n_classes - 0.5)
+            self.intervals_[label] = axes.errorbar(
+                ratio,
+                heights,
+                xerr=(ratio - low, high - ratio),
+                fmt=marker(code),
+                color=colour(code),
+                markersize=4,
+            )
+        for row in rows[np.isnan(ratios[0, :, 0])]:
+            axes.annotate(
+                "not identified",
+                (1, row),
+                (4, 0),
+                textcoords="offset points",
+                va="center",
+                color="dimgray",
+                size="small",
+            )
+        self._label(axes, names, outside=ax is None)
+        return self
+
+    def _label(self, ax: Axes, names: list[str], outside: bool) -> None:
+        summary = self.summary
+        ax.set(xscale="log", ylim=(len(names) - 0.5, -0.5))
+        span = np.log10(ax.get_xlim()[1] / ax.get_xlim()[0])
+        steps = (1.0, 2.0, 5.0) if span < 3 else (1.0,)
+        ax.xaxis.set_major_locator(MaxNLocator(6) if span < 0.8 else LogLocator(subs=steps))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        ax.xaxis.set_minor_formatter(NullFormatter())
+        ax.set_yticks(range(len(names)), names, **PLAIN)
+        ax.grid(axis="y", color="#eeeeee")
+        ax.set_axisbelow(True)
+        subject = f"of {shorten(summary.classes[0])} " * (len(summary.classes) == 1)
+        subject += f"against {shorten(summary.reference)}"
+        ax.set_xlabel(f"odds ratio {subject}, with {100 * summary.level:g}% interval", **PLAIN)
+        if len(summary.classes) > 1:
+            add_legend(ax, [(bars, label) for label, bars in self.intervals_.items()], outside)
