@@ -46,4 +46,5 @@ def main() -> None:
         print(report.table(rows), report.summary(rows), sep="\n\n")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._data.scoring import map_scores
 from ._geometry.unwrap import dense_coef
 from ._typing import Array, Matrix
-from ._validation.features import check_features, column_peaks, explain_values, same_names
+from ._validation.features import check_features, column_peaks, explain_values, is_dask, same_names
 from ._validation.training import TrainingData
 from .boundary import DecisionBoundary
 
@@ -36,10 +36,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _set_fitted(self, data: TrainingData, model: tuple[Array, Array], **state: Any) -> Self:
+    def _set_fitted(
+        self, data: TrainingData, model: tuple[Array, Array] | None, **state: Any
+    ) -> Self:
         """Replace the whole fitted state in one step, so that a failed fit changes nothing."""
-        state |= {"coef_": model[0], "intercept_": model[1]}
         state |= {"classes_": data.classes, "n_features_in_": data.n_features}
+        if model is not None:
+            state["coef_"], state["intercept_"] = model
         if data.names is not None:
             state["feature_names_in_"] = data.names
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | state
@@ -68,7 +71,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, one score a row, positive where ``classes_[1]`` is predicted.
         """
-        return self._map_scores(X, lambda scores: scores[0] if len(scores) == 1 else scores.T)
+        return self._map_scores(
+            X, "decision_function", lambda scores: scores[0] if len(scores) == 1 else scores.T
+        )
 
     def predict(self, X: Matrix) -> Array:
         """Predict the class with the highest score.
@@ -83,7 +88,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples,)
             Labels from ``classes_``.
         """
-        return self._map_scores(X, lambda scores: self.classes_.take(winners(scores)))
+        return self._map_scores(X, "predict", lambda scores: self.classes_.take(winners(scores)))
 
     def predict_proba(self, X: Matrix) -> Array:
         """Estimate the probability of each class. The likeliest is always the one predicted.
@@ -98,7 +103,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples, n_classes)
             Columns are in the order of ``classes_``.
         """
-        return self._map_scores(X, lambda scores: probabilities(scores, self._temperature))
+        return self._map_scores(
+            X, "predict_proba", lambda scores: probabilities(scores, self._temperature)
+        )
 
     def predict_log_proba(self, X: Matrix) -> Array:
         """Compute the logarithm of `predict_proba`, which stays finite where that is 0.
@@ -113,7 +120,32 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples, n_classes)
             Columns are in the order of ``classes_``.
         """
-        return self._map_scores(X, lambda scores: log_probabilities(scores, self._temperature))
+        return self._map_scores(
+            X, "predict_log_proba", lambda scores: log_probabilities(scores, self._temperature)
+        )
+
+    def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
+        """Compute the accuracy of `predict`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            The rows to classify.
+        y : array-like of shape (n_samples,)
+            Their true labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+            The weighted share of rows that are predicted right.
+        """
+        if not is_dask(X):
+            return super().score(X, y, sample_weight)
+        from ._dask.prediction import accuracy
+
+        return accuracy(self, X, y, sample_weight)
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse matrix, which saves memory when most of it is zero.
@@ -139,9 +171,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.coef_ = dense_coef(self)
         return self
 
-    def _map_scores(self, X: Matrix, finish: Callable[[Array], Array]) -> Array:
+    def _map_scores(self, X: Matrix, method: str, finish: Callable[[Array], Array]) -> Array:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
+        if is_dask(X):
+            from ._dask.prediction import predict_lazily
+
+            return predict_lazily(self, method, X)
         values, names = self._check_new_rows(X)
         grid = SCORE_GRID * max(self._temperature, 1.0)
         offsets = np.reshape(self.intercept_ + grid, (-1, 1))

@@ -1,15 +1,41 @@
 """Least squares on one-of-K targets."""
 
+import warnings
 from typing import Any, Self
 
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
 from ._base import LinearClassifier
+from ._data.threads import own_threads
 from ._messages import warn_about_least_squares
-from ._solvers.least_squares.solve import solve_least_squares
+from ._model.moments import Moments
+from ._solvers.least_squares.solve import needs_gram, solve_least_squares
+from ._solvers.least_squares.stream import Stream
 from ._typing import Matrix
+from ._validation.batch import Batch, check_classes
+from ._validation.features import check_features
 from ._validation.parameters import check_flag, check_number
-from ._validation.training import TrainingData
+from ._validation.training import ABSENT, training_data
 
 __all__ = ["LeastSquaresOneOfKClassifier"]
+
+# Up to this many features, fit keeps its moments (0.5 MB) so that partial_fit can go on from them.
+CONTINUED_FEATURES = 256
+
+
+class _SolvedOnDemand:
+    """A fitted attribute that partial_fit leaves unset. Once it is set, this is not consulted."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, estimator: Any, owner: type) -> Any:
+        if estimator is None:
+            return self
+        if "_pending_alpha_" not in vars(estimator):
+            raise NotFittedError(f"This {owner.__name__} is not fitted, so it has no {self.name}.")
+        estimator._solve_stream()
+        return vars(estimator)[self.name]
 
 
 class LeastSquaresOneOfKClassifier(LinearClassifier):
@@ -52,6 +78,10 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
     0.725
     """
 
+    coef_: Any = _SolvedOnDemand()
+    intercept_: Any = _SolvedOnDemand()
+    temperature_: Any = _SolvedOnDemand()
+
     def __init__(
         self,
         alpha: float = 0.0,
@@ -69,7 +99,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         Parameters
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
-            Numeric features, in any units.
+            Numeric features, in any units. It may be a memory map, or a Dask array or data frame.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -82,13 +112,92 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         """
         alpha = check_number(self.alpha, "alpha")
         intercept = check_flag(self.fit_intercept, "fit_intercept")
-        data = TrainingData(X, y, sample_weight, self.class_weight)
+        data = training_data(X, y, sample_weight, self.class_weight)
         if model := data.lone_class_model():
             return self._set_fitted(data, model, temperature_=1.0)
 
         with data.source(intercept, alpha > 0) as source:
-            solution = solve_least_squares(source, alpha / data.weight_scale, data.units)
+            moments = None
+            if data.n_features <= CONTINUED_FEATURES and needs_gram(source, alpha):
+                moments = Moments.of(source)
+            solution = solve_least_squares(source, alpha / data.weight_scale, data.units, moments)
             model = data.model(source, solution.params)
 
         warn_about_least_squares(solution, data)
-        return self._set_fitted(data, model, temperature_=solution.temperature)
+        state: dict[str, Any] = {"temperature_": solution.temperature}
+        if moments is not None and len(data.present) == len(data.classes):
+            sizes = source.class_totals / data.units
+            state["_stream_"] = vars(Stream.of(source, moments, data.weight_scale, sizes))
+        return self._set_fitted(data, model, **state)
+
+    def partial_fit(
+        self, X: Matrix, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Add a batch. The coefficients are then those of one `fit` to all the rows so far.
+
+        Only sums are kept, and they are solved when the model is next used. A batch that fails
+        changes nothing. After `fit` it goes on from that data if there are at most 256 features,
+        and no more features than rows; otherwise it raises.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            Numeric features, at most 10,000 of them.
+        y : array-like of shape (n_samples,)
+            Class labels. A batch may hold any of the classes, even only one.
+        classes : array-like of shape (n_classes,), default=None
+            Every label that will occur. It is needed on the first call.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 is the same as giving the row twice.
+
+        Returns
+        -------
+        self
+            The updated estimator.
+        """
+        alpha = check_number(self.alpha, "alpha")
+        intercept = check_flag(self.fit_intercept, "fit_intercept")
+        is_first = not hasattr(self, "classes_")
+        values, names = check_features(X) if is_first else self._check_new_rows(X)
+        names = names if is_first else getattr(self, "feature_names_in_", None)
+        classes = check_classes(classes, None if is_first else self.classes_)
+        batch = Batch(values, names, y, sample_weight, self.class_weight, classes)
+        stream = None if is_first else self._stream_so_far(intercept)
+        if not len(batch.labels):
+            return self  # No row has any weight.
+        if stream is not None:
+            shift = stream.shift
+            batch.shift = lambda *_: shift
+        with batch.source(intercept, alpha > 0) as source:
+            if stream is None:
+                stream = Stream.of(source, Moments.of(source), 1.0, batch.class_sizes)
+            else:
+                stream = stream.plus(source, batch.class_sizes, alpha)
+        return self._set_fitted(batch, None, _stream_=vars(stream), _pending_alpha_=alpha)
+
+    def _stream_so_far(self, intercept: bool) -> Stream:
+        if "_stream_" not in vars(self):
+            raise ValueError(
+                "partial_fit cannot go on from this fit, which kept no moments: it had over "
+                f"{CONTINUED_FEATURES} features, more features than rows, or a weightless class. "
+                "Pass the first batch to partial_fit too, on a new estimator."
+            )
+        stream = Stream(**self._stream_)
+        if stream.intercept != intercept:
+            raise ValueError("fit_intercept cannot change between batches.")
+        return stream
+
+    def _solve_stream(self) -> None:
+        stream = Stream(**self._stream_)
+        with own_threads():
+            coef, intercept, temperature, is_accurate = stream.solve(self._pending_alpha_)
+        if not is_accurate:
+            warnings.warn(
+                "The columns are too nearly dependent for sums alone to give six digits. Use fit, "
+                "which can go back to the rows, or centre the columns before taking powers.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        if len(coef) > 1:
+            intercept[stream.class_totals == 0] = ABSENT
+        self.coef_, self.intercept_, self.temperature_ = coef, intercept, temperature

@@ -15,7 +15,7 @@ from ._typing import Array, Matrix
 from ._validation.features import same_names
 from ._validation.parameters import check_count, check_flag, check_number
 from ._validation.penalty import PenaltyTerms
-from ._validation.training import TrainingData
+from ._validation.training import TrainingData, training_data
 
 __all__ = ["CEELogisticClassifier"]
 
@@ -122,7 +122,7 @@ class CEELogisticClassifier(LinearClassifier):
         Parameters
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
-            Numeric features, in any units.
+            Numeric features, in any units. It may be a memory map, or a Dask array or data frame.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -136,7 +136,7 @@ class CEELogisticClassifier(LinearClassifier):
         C, l1_ratio = self._check_penalty()
         tol, max_iter = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
         intercept = check_flag(self.fit_intercept, "fit_intercept")
-        data = TrainingData(X, y, sample_weight, self.class_weight)
+        data = training_data(X, y, sample_weight, self.class_weight)
         terms = PenaltyTerms(data, self.penalty_factor, self.bounds, intercept)
         if self.firth and len(data.classes) > 2:
             raise ValueError(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..measure import Row
-from . import drawing, fits, inference, scaling, searches
+from . import drawing, fits, inference, large, scaling, searches
 
 JOBS: dict[str, dict[str, Callable[[], Row]]] = {
     **fits.JOBS,
@@ -11,4 +11,5 @@ JOBS: dict[str, dict[str, Callable[[], Row]]] = {
     **drawing.JOBS,
     **searches.JOBS,
     **inference.JOBS,
+    **large.JOBS,
 }

@@ -18,13 +18,13 @@ class Block(ABC):
     """Rows of X, already shifted, with their class codes and positive weights (None for ones)."""
 
     def __init__(
-        self, X: Matrix, labels: Array, weights: Array | None, intercept: bool, seed: int = 0
+        self, X: Matrix, labels: Array, weights: Array | None, intercept: bool, first_row: int = 0
     ) -> None:
         self.X = X
         self.labels = labels
         self.weights = weights
         self.intercept = intercept
-        self.seed = seed
+        self.first_row = first_row
         self.n_rows, self.n_features = X.shape
         self.width = self.n_features + intercept
 
@@ -106,13 +106,15 @@ class Block(ABC):
     def take(self, rows: Array | slice) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         X = self.select(self.X, rows)
-        return type(self)(X, self.labels[rows], weights, self.intercept, self.seed)
+        return type(self)(X, self.labels[rows], weights, self.intercept, self.first_row)
 
     def columns(self, indices: Array) -> Self:
-        return type(self)(self.X[:, indices], self.labels, self.weights, self.intercept, self.seed)
+        return type(self)(
+            self.X[:, indices], self.labels, self.weights, self.intercept, self.first_row
+        )
 
     def without_intercept(self) -> Self:
-        return type(self)(self.X, self.labels, self.weights, False, self.seed)
+        return type(self)(self.X, self.labels, self.weights, False, self.first_row)
 
     def row_weights(self) -> Array:
         return np.ones(self.n_rows) if self.weights is None else self.weights
@@ -135,7 +137,7 @@ class Block(ABC):
 
     def uniform(self, stream: int) -> Array:
         """One number in (0, 1] a row, always the same for this block and ``stream``."""
-        return 1 - np.random.default_rng((self.seed, stream)).random(self.n_rows, np.float32)
+        return 1 - np.random.default_rng((self.first_row, stream)).random(self.n_rows, np.float32)
 
     @cached_property
     def wrong_way(self) -> Array:

@@ -85,5 +85,9 @@ class DenseBlock(Block):
         return self.X.min(axis=0), self.X.max(axis=0)
 
     def kernel(self, column_weights: Array | None = None) -> Array:
-        X = self.X if column_weights is None else self.X * np.sqrt(column_weights)
-        return X @ X.T
+        if column_weights is None:
+            return self.X @ self.X.T
+        step, roots = max(2**20 // self.n_rows, self.n_rows), np.sqrt(column_weights)
+        runs = (slice(start, start + step) for start in range(0, self.n_features, step))
+        parts = (self.X[:, columns] * roots[columns] for columns in runs)
+        return sum_arrays(part @ part.T for part in parts)

@@ -19,6 +19,9 @@ class MappedSource(Source):
         self.intercept, self.shift = parent.intercept, None
         self.class_counts, self.class_totals = parent.class_counts, parent.class_totals
 
+    def can_gather(self, share: float) -> bool:
+        return self.parent.can_gather(share)
+
     def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
         change = self.change
         return self.parent.sum(lambda block: function(change(block)), large=large)

@@ -112,6 +112,15 @@ class Source(ABC):
         weights = None if parts[0].weights is None else np.concatenate([p.weights for p in parts])
         return type(parts[0])(X, labels, weights, self.intercept)
 
+    @property
+    def has_whole(self) -> bool:
+        """Whether `whole` may be called."""
+        return self.can_gather(1.0)
+
+    def whole(self) -> Block:
+        """All the rows as one block."""
+        return self.gather(lambda block: block)
+
     def subsample(self, rates: Array) -> "ArraySource":
         """Each row with its class's probability, reweighted to stand for the whole."""
 
@@ -130,7 +139,8 @@ def block_type(X: Matrix) -> type[DenseBlock] | type[SparseBlock]:
 class ArraySource(Source):
     """An array, a memory map or a CSR matrix, or only its given ``rows``, summed on threads.
 
-    ``labels`` and ``weights`` have one entry for each row that is used.
+    ``labels`` and ``weights`` have one entry for each row that is used. ``first_row`` is where
+    these rows lie in a larger whole. A brief source is read too few times to repay rearranging it.
     """
 
     def __init__(
@@ -142,6 +152,8 @@ class ArraySource(Source):
         intercept: bool,
         rows: Array | None = None,
         shift: Callable[[Matrix, Array | None], Array | None] | None = choose_shift,
+        first_row: int = 0,
+        is_brief: bool = False,
     ) -> None:
         self.kind = block_type(X)
         self.is_sparse = self.kind is SparseBlock
@@ -151,7 +163,10 @@ class ArraySource(Source):
         self.class_totals = np.bincount(labels, weights, n_classes).astype(np.float64)
         self.shift = shift(X, rows) if intercept and shift else None
         self._X, self._rows, self._pending_shift = X, rows, self.shift
-        if self.is_sparse or self.n_rows * self.n_features <= CONVERT_ONCE_VALUES:
+        self._first_row = first_row
+        if self.is_sparse or (
+            self.n_rows * self.n_features <= CONVERT_ONCE_VALUES and not is_brief
+        ):
             X = self.kind.prepare(X if rows is None else X[rows], self.shift)
             if not self.is_sparse and self.n_features <= NARROW:
                 X = np.asfortranarray(X)
@@ -183,6 +198,13 @@ class ArraySource(Source):
         )
         source.shift = self.shift
         return source
+
+    @property
+    def has_whole(self) -> bool:
+        return self._has_views or super().has_whole
+
+    def whole(self) -> Block:
+        return self._block(0, 1)
 
     def _pays_to_compress(self, density: float) -> bool:
         if density * self.n_entries > MAX_COMPRESSED_ENTRIES:
@@ -222,4 +244,4 @@ class ArraySource(Source):
         if not self._has_views:
             X = self.kind.prepare(X, self._pending_shift)
         weights = None if self.weights is None else self.weights[run]
-        return self.kind(X, self.labels[run], weights, self.intercept, index)
+        return self.kind(X, self.labels[run], weights, self.intercept, self._first_row + run.start)

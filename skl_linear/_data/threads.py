@@ -149,10 +149,12 @@ def run(task: Callable[[int], Any], count: int) -> list[Any]:
 
 
 def add(left: Any, right: Any) -> Any:
-    """Add two partial sums. Tuples add item by item; lists, as always, concatenate."""
+    """Add two partial sums. Tuples add item by item; lists concatenate; None is nothing."""
+    if left is None or right is None:
+        return right if left is None else left
     if type(left) is tuple:
         return tuple(map(add, left, right))
-    return None if left is None else left + right
+    return left + right
 
 
 def tree_sum(term: Callable[[int], Any], count: int) -> Any:

@@ -35,14 +35,16 @@ class FirthObjective(Objective):
             return plain._replace(value=np.inf)
         whitening = lapack.dtrtri(lower, lower=1)[0]
 
+        scale = self.weight_scale
+
         def visit(block: Block) -> tuple[Array, Any]:
             residuals = cross_entropy(block.scores(params), block)[1]
             parts = (chunk.scores(whitening) for _, chunk in block.chunks(block.width))
             leverages = np.concatenate([np.einsum("pn,pn->n", part, part) for part in parts])
-            added = leverages * curvatures(residuals, block)[0] / self.weight_scale
+            added = leverages * curvatures(residuals, block)[0] / scale
             pull = block.pull(added * (residuals + (block.labels - 0.5)))
             joined = type(block)(
-                block.X, block.labels, block.row_weights() + added, block.intercept
+                block.X, block.labels, block.row_weights() + added, block.intercept, block.first_row
             )
             return pull, collect(joined, residuals) if collect else None
 

@@ -138,11 +138,13 @@ def factor_by_qr(source: Source, centred: Centred, ridge: float) -> tuple[Factor
     """The factor, to the accuracy of QR, and the whitened least-squares solution."""
     d, n_classes, intercept = source.n_features, source.n_classes, int(source.intercept)
 
+    n_targets, varies = len(centred.cross), centred.varies
+
     def triangle(block: Block) -> _Triangle:
-        total = _Triangle(np.zeros((1, block.width + len(centred.cross))))
+        total = _Triangle(np.zeros((1, block.width + n_targets)))
         for _, chunk in block.chunks(block.width):
             ones = np.ones((chunk.n_rows, intercept))
-            rows = np.hstack((ones, chunk.dense() * centred.varies, chunk.targets(n_classes).T))
+            rows = np.hstack((ones, chunk.dense() * varies, chunk.targets(n_classes).T))
             total += _Triangle(rows * np.sqrt(chunk.row_weights())[:, np.newaxis])
         return total
 

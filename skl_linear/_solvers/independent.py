@@ -46,7 +46,7 @@ class Independent:
         axes = self.centred.params(coef, 0.0)
         self.source = MappedSource(
             original,
-            lambda b: DenseBlock(b.scores(axes).T, b.labels, b.weights, b.intercept, b.seed),
+            lambda b: DenseBlock(b.scores(axes).T, b.labels, b.weights, b.intercept, b.first_row),
             factor.rank,
             is_sparse=False,
         )

@@ -32,6 +32,7 @@ def check_features(X: Matrix) -> tuple[Matrix, Array | None]:
         return X, None
     if sparse.issparse(X) and X.ndim == 2 and all(X.shape) and X.dtype.kind in NUMERIC_KINDS:
         return X.tocsr(), None
+    refuse_dask(X, "X")
     names = None
     if _is_frame(X, "pandas"):
         names, X = column_names(X), _from_pandas(X)
@@ -67,6 +68,18 @@ def position(feature: Any, positions: Mapping[Any, int], n_features: int) -> int
         return positions[feature]
     known = f"it has {listing('feature', positions)}" if positions else "X had no column names"
     raise ValueError(f"The model has no feature {feature!r}; {known}.")
+
+
+def is_dask(value: Any) -> bool:
+    return type(value).__module__.startswith("dask")
+
+
+def refuse_dask(value: Any, name: str) -> None:
+    if is_dask(value):
+        raise TypeError(
+            f"{name} is a Dask collection. Only fit, the predictions and score of the two plain "
+            f"classifiers take those, with a Dask X. If {name} fits in memory, call .compute()."
+        )
 
 
 def _is_frame(X: Any, library: str) -> bool:
@@ -167,12 +180,14 @@ def column_peaks(X: Matrix) -> Array:
     return peaks
 
 
-def refuse_vanishing_columns(X: Matrix, names: Array | None) -> None:
-    """Raise for columns so small that their squares underflow; they would pass for zeros."""
+def has_tiny_values(X: Matrix) -> bool:
+    """Whether a few rows give cause to call `refuse_vanishing_columns`."""
     sample = X[:: len(X) // 8 + 1] if isinstance(X, np.ndarray) else X.data
-    if sample.dtype.itemsize < 8 or not sample[np.abs(sample) < 1 / LARGEST_VALUE].any():
-        return
-    peaks = column_peaks(X)
+    return sample.dtype.itemsize >= 8 and bool(sample[np.abs(sample) < 1 / LARGEST_VALUE].any())
+
+
+def refuse_vanishing_columns(peaks: Array, names: Array | None) -> None:
+    """Raise for columns so small that their squares underflow; they would pass for zeros."""
     vanishing = np.flatnonzero((peaks > 0) & (peaks < 1 / LARGEST_VALUE))
     if len(vanishing):
         where = name_columns(vanishing, names)

@@ -9,16 +9,22 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from .._typing import Array
+from .features import refuse_dask
 from .text import listing
 
 # Integer labels that span less than this are counted, which is far quicker than sorting them.
 COUNTED_SPAN = 2**16
 
 
-def as_labels(y: Any) -> Array:
-    """One label a row, of the type given."""
+def require_y(y: Any) -> None:
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
+
+
+def as_labels(y: Any) -> Array:
+    """One label a row, of the type given."""
+    require_y(y)
+    refuse_dask(y, "y")
     labels = y if sparse.issparse(y) else np.asarray(y)
     if labels.ndim == 2 and labels.shape[1] == 1 and not sparse.issparse(y):
         warnings.warn(
@@ -71,6 +77,8 @@ def codes_among(classes: Array, y: Any, n_rows: int) -> Array:
         raise ValueError(
             f"y has {listing('class', unknown)}, but the model has {listing('class', classes)}."
         )
+    if len(present) == len(classes):
+        return codes
     return np.array([positions[label] for label in present.tolist()])[codes]
 
 

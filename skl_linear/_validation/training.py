@@ -11,7 +11,14 @@ import numpy as np
 from .._data.source import ArraySource, Source
 from .._data.threads import own_threads
 from .._typing import Array, Matrix
-from .features import check_features, column_peaks, explain_values, refuse_vanishing_columns
+from .features import (
+    check_features,
+    column_peaks,
+    explain_values,
+    has_tiny_values,
+    is_dask,
+    refuse_vanishing_columns,
+)
 from .labels import as_labels, check_length, encode_labels
 from .text import listing, name_columns
 from .weights import check_sample_weight, class_weights
@@ -51,24 +58,28 @@ class TrainingData:
         if sample_weight is not None or class_weight is not None:
             self._weigh(self._given, scale=None)
         if self.rows is not None:  # No solver will read the other rows.
-            explain_values(column_peaks(self.X), self.names)
+            self._explain_values()
 
     def _weigh(self, given: Array | None, scale: float | None) -> None:
         totals, by_class = np.bincount(self.codes, given, len(self.classes)), self._by_class
         weights = by_class[self.codes] * (1.0 if given is None else given)
-        self.present = np.flatnonzero(totals * by_class)
-        if not len(self.present):
-            raise ValueError("Every row has a weight of zero, so there is nothing to fit.")
+        self._set_scale(totals, np.count_nonzero(weights), scale)
         if not weights.all():
             self.rows = np.flatnonzero(weights)
             weights = weights[self.rows]
             self.labels = (np.cumsum(totals * by_class > 0) - 1)[self.codes[self.rows]]
-        self.weight_scale = scale or float(weights.mean())
         weights /= self.weight_scale
         self.weights = None if np.all(weights == 1) else weights
+
+    def _set_scale(self, totals: Array, n_rows: Any, scale: float | None) -> None:
+        """From each class's sample weight, and the number of rows that have any weight."""
+        self.present = np.flatnonzero(totals * self._by_class)
+        if not len(self.present):
+            raise ValueError("Every row has a weight of zero, so there is nothing to fit.")
+        self.weight_scale = scale or float(totals @ self._by_class / n_rows)
         # Weights count as repeats, unless they are too small to be counts.
-        self.unit = min(totals[self.present].sum() / len(weights), 1.0) / self.weight_scale
-        self.units = self.unit * by_class[self.present]
+        self.unit = min(totals[self.present].sum() / n_rows, 1.0) / self.weight_scale
+        self.units = self.unit * self._by_class[self.present]
 
     @property
     def class_totals(self) -> Array:
@@ -104,17 +115,26 @@ class TrainingData:
     @contextmanager
     def source(self, intercept: bool, penalised: bool) -> Iterator[Source]:
         """The rows, for solvers to use inside this context, which explains their overflows."""
-        if not penalised:  # A penalty makes such a column's coefficient zero anyway.
-            refuse_vanishing_columns(self.X, self.names)
+        # A penalty makes a vanishing column's coefficient zero anyway.
+        if not penalised and has_tiny_values(self.X):
+            refuse_vanishing_columns(self._peaks(), self.names)
         try:
             with own_threads():
-                n_classes = len(self.present)
-                yield ArraySource(
-                    self.X, self.labels, self.weights, n_classes, intercept, self.rows
-                )
+                yield self._source(intercept)
         except FloatingPointError as error:
-            explain_values(column_peaks(self.X), self.names)
+            self._explain_values()
             raise ValueError(f"The fit overflowed ({error}). Rescale X or the weights.") from None
+
+    def _source(self, intercept: bool) -> Source:
+        return ArraySource(
+            self.X, self.labels, self.weights, len(self.present), intercept, self.rows
+        )
+
+    def _peaks(self) -> Array:
+        return column_peaks(self.X)
+
+    def _explain_values(self) -> None:
+        explain_values(self._peaks(), self.names)
 
     def lone_class_model(self, warn: bool = True) -> tuple[Array, Array] | None:
         """If the weights leave one class, a model that predicts it."""
@@ -161,6 +181,15 @@ class TrainingData:
 
     def name_classes(self, codes: Array) -> str:
         return listing("class", self.classes[self.present[codes]])
+
+
+def training_data(X: Matrix, y: Any, sample_weight: Any, class_weight: Any) -> TrainingData:
+    """In memory, or in a Dask collection."""
+    if not is_dask(X):
+        return TrainingData(X, y, sample_weight, class_weight)
+    from .._dask.training import DaskTrainingData
+
+    return DaskTrainingData(X, y, sample_weight, class_weight)
 
 
 def check_size(classes: Array, n_rows: int, n_features: int) -> None:

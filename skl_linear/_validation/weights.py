@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from .features import refuse_dask
 from .text import listing
 
 
 def check_sample_weight(sample_weight: Any, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
+    refuse_dask(sample_weight, "sample_weight")
     try:
         weights = np.asarray(sample_weight, np.float64)
     except (TypeError, ValueError) as error:

@@ -20,7 +20,7 @@ REPEATED_ROW = 1e-12
 
 
 def fit_dual(source: Source, alpha: float, units: Array) -> Fit:
-    rows = source.gather(lambda block: block)
+    rows = source.whole()
     fit = _invert_kernel(rows, alpha, units)
     if fit is not None:
         return fit

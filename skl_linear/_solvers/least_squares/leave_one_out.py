@@ -29,7 +29,7 @@ class Spectrum:
             )
         self.space = None
         if source.n_features > source.n_rows:
-            self.space = RowSpace(source.gather(lambda block: block))
+            self.space = RowSpace(source.whole())
             source = ArraySource.of(self.space.reduced, source.n_classes)
         self.source, self.centred = source, Centred(Moments.of(source), source.intercept)
         values, vectors = linalg.eigh(self.centred.gram(), driver="evd", check_finite=False)

@@ -16,15 +16,14 @@ from ..._typing import Array
 SPLIT_BITS = 3
 # A margin is read to this many bits: enough to tell rows apart, too few to see rounding.
 MARGIN_BITS = 24
-# A row is known by its block and, in this many bits, its position there.
-POSITION_BITS = 22
+# A bid ends in the number of its row, in this many bits.
 ROW_BITS = 42
 
 
 def representatives(source: Source, params: Array, spread: float, bits: int) -> tuple[Block, Array]:
     """At most ``2**bits`` rows and the weight each stands for; ``spread`` is a typical margin."""
     if source.n_rows <= 2**bits:
-        rows = source.gather(lambda block: block)
+        rows = source.whole()
         return rows, rows.row_weights()
 
     def bid(block: Block) -> tuple[Array, Largest]:
@@ -36,7 +35,7 @@ def representatives(source: Source, params: Array, spread: float, bits: int) -> 
         bins |= levels & (2**SPLIT_BITS - 1)
         # The highest bid wins a bin. Multiplying scrambles the level, and overflow cuts it short.
         levels *= 0x9E3779B1 << ROW_BITS & (2**63 - 1)
-        levels += np.arange(block.n_rows) + (block.seed << POSITION_BITS)
+        levels += np.arange(block.n_rows) + block.first_row
         best = np.full(2**bits, np.iinfo(np.int64).min)
         np.maximum.at(best, bins, levels)
         return np.bincount(bins, block.weights, 2**bits), Largest(best)
@@ -44,6 +43,11 @@ def representatives(source: Source, params: Array, spread: float, bits: int) -> 
     totals, best = source.sum(bid, large=True)
     winners = best.value[totals > 0] & (2**ROW_BITS - 1)
     order = np.argsort(winners)
-    seeds, positions = np.divmod(winners[order], 2**POSITION_BITS)
-    rows = source.gather(lambda block: block.take(positions[seeds == block.seed]))
+    winners = winners[order]
+
+    def choose(block: Block) -> Block:
+        start, stop = np.searchsorted(winners, (block.first_row, block.first_row + block.n_rows))
+        return block.take(winners[start:stop] - block.first_row)
+
+    rows = source.gather(choose)
     return rows, totals[totals > 0][order].astype(np.float64)

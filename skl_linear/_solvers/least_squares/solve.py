@@ -32,12 +32,13 @@ class Solution(NamedTuple):
 
 
 def choose_method(source: Source, alpha: float) -> Callable[[Source, float, Array], Fit]:
-    order = min(source.n_rows, source.n_features)
+    is_wide = source.n_features > source.n_rows and source.has_whole
+    order = source.n_rows if is_wide else source.n_features
     direct_cost = source.n_rows * source.gram_row_cost + 3 * costs.cholesky(order)
     iterative_cost = source.pass_cost * (PASSES if alpha else UNPENALISED_PASSES)
     if order > NEVER_DIRECT or (order > ALWAYS_DIRECT and iterative_cost < direct_cost / 2):
         return fit_iterative
-    return fit_dual if source.n_features > source.n_rows else fit_primal
+    return fit_dual if is_wide else fit_primal
 
 
 def needs_gram(source: Source, alpha: float) -> bool:

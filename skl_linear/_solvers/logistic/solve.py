@@ -121,7 +121,7 @@ def shortest(source: Source, params: Array) -> tuple[Array, int]:
 
 def _shortest_where_free(source: Source, penalty: Penalty, params: Array) -> Array:
     free = penalty.unconstrained
-    if free[: source.n_features].any() and source.can_gather(free.mean()):
+    if free[: source.n_features].any():
         params[:, free] = shortest(narrowed(source, free[: source.n_features]), params[:, free])[0]
     return params
 

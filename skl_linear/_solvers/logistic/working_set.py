@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..._data.mapped import MappedSource
 from ..._data.source import ArraySource, Source
 from ..._model.objective import Objective
 from ..._model.penalty import Penalty
@@ -94,4 +95,8 @@ def _urges(objective: Objective, params: Array) -> tuple[Array, Array]:
 
 def narrowed(source: Source, columns: Array) -> Source:
     indices = np.flatnonzero(columns)
+    if not source.can_gather(columns.mean()):
+        return MappedSource(
+            source, lambda block: block.columns(indices), len(indices), source.is_sparse
+        )
     return ArraySource.of(source.gather(lambda block: block.columns(indices)), source.n_classes)

@@ -46,12 +46,14 @@ class KernelRecipe(Recipe):
         # The kernel serves several builds.
         self._cost = n_scores * costs.cholesky(n_rows) + source.width * per_column / 3
         self.solve_cost = source.pass_cost + n_scores * costs.triangular_solves(n_rows)
-        self.fits = n_rows <= source.width and n_scores * n_rows**2 <= MAX_VALUES
+        self.fits = (
+            n_rows <= source.width and n_scores * n_rows**2 <= MAX_VALUES and source.has_whole
+        )
         self._kernel: tuple[Array, Array] | None = None
 
     @cached_property
     def _rows(self) -> Block:
-        return self.source.gather(lambda block: block)
+        return self.source.whole()
 
     @cached_property
     def _least_ridge(self) -> Array:

@@ -1,0 +1,52 @@
+"""Lazy predictions for a Dask collection, and their accuracy."""
+
+import copy
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from .._typing import Array
+from .._validation.labels import as_labels, check_length
+from .._validation.weights import check_sample_weight
+from .chunks import aligned_chunks, example_rows, row_chunks, sum_over
+
+
+def predict_lazily(estimator: Any, method: str, X: Any) -> Any:
+    # This checks the columns now. The copy keeps a later refit from changing the result.
+    empty = getattr(estimator, method)(example_rows(X))[:0]
+    predict = partial(_predict, copy.copy(estimator), method, empty)
+    if isinstance(X, da.Array):
+        X = X if X.numblocks[1] == 1 else X.rechunk({1: -1})
+        chunks = (X.chunks[0], *((size,) for size in empty.shape[1:]))
+        return X.map_blocks(predict, meta=empty, chunks=chunks, drop_axis=[1] * (empty.ndim == 1))
+    shape = np.nan, *empty.shape[1:]
+    parts = [
+        da.from_delayed(dask.delayed(predict)(chunk), shape, meta=empty) for chunk in row_chunks(X)
+    ]
+    return da.concatenate(parts)
+
+
+def _predict(estimator: Any, method: str, empty: Array, chunk: Any) -> Array:
+    if not chunk.shape[0]:
+        return empty
+    return getattr(estimator, method)(
+        chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk
+    )
+
+
+def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    def count(chunk: Any, y: Any, given: Any) -> tuple[float, float]:
+        labels = as_labels(y)
+        check_length(labels, chunk.shape[0])
+        if not len(labels):
+            return 0.0, 0.0
+        weights = check_sample_weight(1.0 if given is None else given, len(labels))
+        assert weights is not None
+        return weights @ (_predict(estimator, "predict", labels, chunk) == labels), weights.sum()
+
+    others = aligned_chunks(y, X, "y"), aligned_chunks(sample_weight, X, "sample_weight")
+    right, total = sum_over(count, list(zip(row_chunks(X), *others, strict=True)))
+    return float(right / total)

@@ -1,0 +1,150 @@
+"""Training data in a Dask collection. Only sums and small samples reach the client."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._data.block import Block
+from .._data.shift import SAMPLE_ROWS, choose_shift
+from .._data.source import ArraySource, Source
+from .._data.threads import Largest
+from .._typing import Array, Matrix
+from .._validation.features import check_features, column_peaks, explain_values
+from .._validation.labels import as_labels, check_length, codes_among, encode_labels, require_y
+from .._validation.training import TrainingData, check_size
+from .._validation.weights import check_sample_weight, class_weights
+from .chunks import aligned_chunks, example_rows, in_memory, row_chunks, sum_over
+
+# The scheduler's share of a pass (see `costs`), which makes fewer, heavier passes worth more.
+SCHEDULING_COST = 2e7
+
+
+class _Survey(NamedTuple):
+    """What one chunk holds. The arrays have one entry for each of its classes."""
+
+    classes: Array
+    totals: Array
+    #: The rows of positive weight.
+    counts: Array
+    n_rows: int
+    n_entries: int
+    sample: Matrix
+
+
+def _survey(size: int, names: Array | None, X: Any, y: Any, given: Any) -> list[_Survey | None]:
+    labels = as_labels(y)
+    check_length(labels, X.shape[0])
+    if not len(labels):
+        return [None]
+    X, weights = in_memory(X)[0], check_sample_weight(given, len(labels))
+    classes, codes = encode_labels(labels)
+    rows = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
+    if len(rows) < len(codes):
+        explain_values(column_peaks(X), names)
+    totals, counts = np.bincount(codes, weights), np.bincount(codes[rows], minlength=len(classes))
+    return [_Survey(classes, totals, counts, len(codes), X.size, X[rows[:: len(rows) // size + 1]])]
+
+
+class DaskTrainingData(TrainingData):
+    def __init__(self, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> None:
+        example, self.names = check_features(example_rows(X))
+        self.n_features = example.shape[1]
+        require_y(y)
+        others = aligned_chunks(y, X, "y"), aligned_chunks(sample_weight, X, "sample_weight")
+        chunks = list(zip(row_chunks(X), *others, strict=True))
+        found = sum_over(partial(_survey, SAMPLE_ROWS[0] // len(chunks) + 2, self.names), chunks)
+        self.chunks = [chunk for chunk, survey in zip(chunks, found, strict=True) if survey]
+        self.surveys = [survey for survey in found if survey]
+        if not self.surveys:
+            raise ValueError("X has no rows.")
+        self.classes, codes = encode_labels(np.concatenate([s.classes for s in self.surveys]))
+        check_size(self.classes, sum(survey.n_rows for survey in self.surveys), self.n_features)
+        self._totals = np.bincount(codes, np.concatenate([s.totals for s in self.surveys]))
+        self.counts = np.bincount(codes, np.concatenate([s.counts for s in self.surveys]))
+        self._by_class = class_weights(class_weight, self.classes, self._totals)
+        self._set_scale(self._totals, self.counts[self._by_class > 0].sum(), scale=None)
+        samples = [survey.sample for survey in self.surveys]
+        self.is_sparse = any(map(sparse.issparse, samples))
+        # A few rows stand in for X wherever only a sample of it is looked at.
+        self.X = (
+            sparse.vstack(list(map(sparse.csr_array, samples)))
+            if self.is_sparse
+            else np.vstack(samples)
+        )
+
+    @property
+    def class_totals(self) -> Array:
+        return self._totals
+
+    def _peaks(self) -> Array:
+        return sum_over(lambda X, *_: Largest(column_peaks(in_memory(X)[0])), self.chunks).value
+
+    def _source(self, intercept: bool) -> Source:
+        return DaskSource(self, intercept)
+
+
+class _Reader(NamedTuple):
+    """What a worker needs to turn a chunk into the rows that solvers see."""
+
+    classes: Array
+    present: Array
+    by_class: Array
+    intercept: bool
+    shift: Array | None
+    is_sparse: bool
+    is_weighted: bool
+
+    def sum(
+        self,
+        function: Callable[[Block], Any],
+        large: bool,
+        X: Any,
+        y: Any,
+        given: Any,
+        first_row: int,
+    ) -> Any:
+        X = in_memory(X)[0]
+        X = sparse.csr_array(X) if self.is_sparse and not sparse.issparse(X) else X
+        labels, weights, rows = codes_among(self.classes, y, X.shape[0]), None, None
+        if self.is_weighted:
+            weights = self.by_class[labels] * (
+                1.0 if given is None else np.asarray(given, np.float64)
+            )
+            if not weights.all():
+                rows = np.flatnonzero(weights)
+                labels, weights = np.searchsorted(self.present, labels[rows]), weights[rows]
+        if not len(labels):
+            return None
+        rows_of = X, labels, weights, len(self.present), self.intercept, rows
+        source = ArraySource(*rows_of, lambda *_: self.shift, first_row=first_row, is_brief=True)
+        return source.sum(function, large=large)
+
+
+class DaskSource(Source):
+    def __init__(self, data: DaskTrainingData, intercept: bool) -> None:
+        by_class, present = data._by_class / data.weight_scale, data.present
+        self.class_counts = data.counts[present].astype(np.intp)
+        self.class_totals = (data.class_totals * by_class)[present]
+        self.n_rows, self.n_features = int(self.class_counts.sum()), data.n_features
+        self.n_entries = sum(survey.n_entries for survey in data.surveys)
+        self.is_sparse, self.intercept = data.is_sparse, intercept
+        self.shift = choose_shift(data.X) if intercept else None
+        is_weighted = data.chunks[0][2] is not None or bool(np.any(by_class != 1))
+        self._reader = _Reader(
+            data.classes, present, by_class, intercept, self.shift, self.is_sparse, is_weighted
+        )
+        starts = np.cumsum([0] + [survey.n_rows for survey in data.surveys]).tolist()
+        self._chunks = [(*chunk, start) for chunk, start in zip(data.chunks, starts, strict=False)]
+
+    def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
+        return sum_over(partial(self._reader.sum, function, large), self._chunks)
+
+    def can_gather(self, share: float) -> bool:
+        return False
+
+    @cached_property
+    def pass_cost(self) -> float:
+        return super().pass_cost + SCHEDULING_COST

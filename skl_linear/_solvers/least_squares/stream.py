@@ -1,0 +1,137 @@
+"""Least squares on batches that are seen once: running moments, and a temperature without rows.
+
+Before a batch is added, some of its rows are scored by a recent model. Those scores are held out,
+so they calibrate as leave-one-out scores do. When they are few or unlike the whole, as after
+batches sorted by class, scores are taken to be normal within each class, as the moments describe.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..._data.source import Source
+from ..._model.moments import Centred, Moments
+from ..._typing import Array
+from ..factor import Factor
+from .temperature import fit_temperature
+
+# With no rows to ask, a Gram pivot under this share of its diagonal counts as a dependent column,
+DEPENDENT = 1e-12
+# and one that is kept but under this leaves fewer than six digits.
+DOUBTFUL = 1e-10
+# The model that scores batches is solved again each time the data have grown by this factor.
+GROWTH = 1.5
+# So many of the latest held-out scores are kept, at most so many from one batch.
+KEPT_SCORES, BATCH_SCORES = 4096, 512
+# They are used if there are this many, and their squared error and class shares match the whole's.
+ENOUGH_SCORES = 150
+ERROR_MISMATCH, SHARE_MISMATCH = 1.25, 0.2
+SIMULATED_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Weights are in the user's units. A batch makes a new stream, so a failure loses nothing."""
+
+    intercept: bool
+    shift: Array | None
+    class_totals: Array
+    class_sums: Array
+    products: Array
+    #: The number of observations in each class.
+    class_sizes: Array
+    scorer: Array | None = None
+    scorer_weight: float = 0.0
+    #: A column for each held-out row: its label, weight, scorer's weight, and scores.
+    held_out: Array | None = None
+
+    @classmethod
+    def of(cls, source: Source, moments: Moments, scale: float, sizes: Array) -> "Stream":
+        sums = (
+            scale * part for part in (moments.class_totals, moments.class_sums, moments.products)
+        )
+        return cls(source.intercept, source.shift, next(sums), next(sums), next(sums), sizes)
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.class_totals, self.class_sums, self.products)
+
+    def plus(self, batch: Source, sizes: Array, alpha: float) -> "Stream":
+        changes: dict[str, Any] = vars(self.moments + Moments.of(batch))
+        weight = self.class_totals.sum()
+        if weight > GROWTH * self.scorer_weight and self.class_sizes.sum() > 2 * batch.width:
+            changes |= {"scorer": self._solve(alpha)[2], "scorer_weight": weight}
+        stream = replace(self, **changes, class_sizes=self.class_sizes + sizes)
+        return stream if stream.scorer is None else stream._with_scores_of(batch)
+
+    def _with_scores_of(self, batch: Source) -> "Stream":
+        step, scorer = batch.n_rows // BATCH_SCORES + 1, self.scorer
+
+        def score(block: Any) -> list[Array]:
+            rows = block.take(
+                slice(None, None, step) if not batch.is_sparse else np.arange(0, block.n_rows, step)
+            )
+            about = rows.labels, step * rows.row_weights(), np.full(rows.n_rows, self.scorer_weight)
+            return [np.vstack((*about, rows.scores(scorer)))]
+
+        held_out = np.hstack([self.held_out] * (self.held_out is not None) + batch.sum(score))
+        is_recent = held_out[2] > self.scorer_weight / GROWTH**2
+        return replace(self, held_out=held_out[:, is_recent][:, -KEPT_SCORES:])
+
+    def _solve(self, alpha: float) -> tuple[Centred, Factor, Array]:
+        centred = Centred(self.moments, self.intercept)
+        factor = Factor.of_gram(centred.gram(), alpha, DEPENDENT)
+        return centred, factor, centred.params(factor.solve(centred.cross), centred.target_mean)
+
+    def solve(self, alpha: float) -> tuple[Array, Array, float, bool]:
+        """Coefficients, intercepts, the temperature, and whether the first two are accurate."""
+        centred, factor, params = self._solve(alpha)
+        coef = params[:, : factor.size].copy()
+        intercept = params[:, -1] * self.intercept - (
+            0 if self.shift is None else coef @ self.shift
+        )
+        scored = self._simulated(centred, factor, coef, alpha)
+        if self.held_out is not None:
+            seen = self.held_out[3:], self.held_out[0].astype(np.intp), self.held_out[1]
+            scored = seen if self._is_typical(seen, scored) else scored
+        temperature = fit_temperature(*scored, self.class_sizes)
+        return coef, intercept, temperature, factor.least_pivot**2 > DOUBTFUL
+
+    def _simulated(
+        self, centred: Centred, factor: Factor, coef: Array, alpha: float
+    ) -> tuple[Array, Array, Array]:
+        """Normal scores with each class's mean and the pooled covariance, as if held out."""
+        present = np.flatnonzero(self.class_totals)
+        totals = self.class_totals[present]
+        means = (self.class_sums[present] / totals[:, np.newaxis] - centred.mean) @ coef.T
+        within = (coef @ centred.gram() @ coef.T - (means.T * totals) @ means) / centred.weight
+        values, axes = np.linalg.eigh(within)
+        count = SIMULATED_ROWS // (2 * len(present)) + 1
+        noise = np.random.default_rng(0).standard_normal((len(coef), len(present), count))
+        noise = np.tensordot(
+            axes * np.sqrt(values.clip(0)), np.concatenate((noise, -noise), axis=2), 1
+        )
+        fitted = (noise + (means + centred.target_mean).T[..., np.newaxis]).reshape(len(coef), -1)
+        labels = present.repeat(2 * count)
+        shrunk = alpha and alpha * np.sum(np.square(factor.forward(np.eye(factor.size))))
+        leverage = min((factor.rank - shrunk + self.intercept) / self.class_sizes.sum(), 0.9)
+        held_out = (fitted - leverage * _targets(labels, len(coef))) / (1 - leverage)
+        return held_out, labels, totals.repeat(2 * count)
+
+    def _is_typical(
+        self, seen: tuple[Array, Array, Array], simulated: tuple[Array, Array, Array]
+    ) -> bool:
+        def error(scores: Array, labels: Array, weights: Array) -> float:
+            return np.average(
+                np.square(scores - _targets(labels, len(scores))).sum(axis=0), None, weights
+            )
+
+        shares = np.bincount(seen[1], seen[2], len(self.class_totals)) / seen[2].sum()
+        mismatch = np.abs(shares - self.class_totals / self.class_totals.sum()).sum() / 2
+        is_close = 1 / ERROR_MISMATCH < error(*seen) / error(*simulated) < ERROR_MISMATCH
+        return bool(len(seen[1]) >= ENOUGH_SCORES and mismatch < SHARE_MISMATCH and is_close)
+
+
+def _targets(labels: Array, n_scores: int) -> Array:
+    return 2.0 * labels - 1 if n_scores == 1 else labels == np.arange(n_scores)[:, np.newaxis]

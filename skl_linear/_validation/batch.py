@@ -1,0 +1,73 @@
+"""One batch of ``partial_fit``."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._data.shift import choose_shift
+from .._data.source import ArraySource, Source
+from .._typing import Array, Matrix
+from .labels import as_labels, codes_among, encode_labels
+from .text import listing
+from .training import TrainingData, check_size
+from .weights import check_sample_weight, class_weights
+
+# The running moments of this many features take 800 MB.
+MAX_FEATURES = 10_000
+
+
+class Batch(TrainingData):
+    """Its classes are fixed in advance and need not be present. Its weights are not rescaled."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        names: Array | None,
+        y: Any,
+        sample_weight: Any,
+        class_weight: Any,
+        classes: Array,
+    ) -> None:
+        self.X, self.names, self.classes, self.n_features = X, names, classes, X.shape[1]
+        if self.n_features > MAX_FEATURES:
+            raise ValueError(f"partial_fit takes at most {MAX_FEATURES:,} features. Use fit.")
+        check_size(classes, 0, self.n_features)
+        if isinstance(class_weight, str):
+            raise ValueError(
+                f"class_weight {class_weight!r} is not supported for partial_fit, which cannot "
+                "know the class totals in advance. Pass a dict, as from compute_class_weight."
+            )
+        self.labels = codes_among(classes, y, X.shape[0])
+        self.weights, self.rows = check_sample_weight(sample_weight, X.shape[0]), None
+        self.class_sizes = np.bincount(self.labels, self.weights, len(classes)).astype(np.float64)
+        if self.weights is not None:  # Weights count as repeats, unless too small to be counts.
+            self.class_sizes *= max(
+                np.count_nonzero(self.weights) / (self.weights.sum() or 1.0), 1.0
+            )
+        if class_weight is not None:
+            by_class = class_weights(class_weight, classes, self.class_sizes)
+            self.weights = by_class[self.labels] * (1.0 if self.weights is None else self.weights)
+        if self.weights is not None and not self.weights.all():
+            self._explain_values()
+            self.rows = np.flatnonzero(self.weights)
+            self.labels, self.weights = self.labels[self.rows], self.weights[self.rows]
+        self.shift: Callable[[Matrix, Array | None], Array | None] = choose_shift
+
+    def _source(self, intercept: bool) -> Source:
+        rows = self.X, self.labels, self.weights, len(self.classes), intercept, self.rows
+        return ArraySource(*rows, self.shift, is_brief=True)
+
+
+def check_classes(classes: Any, known: Array | None) -> Array:
+    if classes is None:
+        if known is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        return known
+    given = encode_labels(as_labels(classes))[0]
+    if known is not None and given.tolist() != known.tolist():
+        raise ValueError(
+            f"`classes` has {listing('class', given)}, which is not the same as on the last call "
+            f"to partial_fit: {listing('class', known)}."
+        )
+    return given if known is None else known
