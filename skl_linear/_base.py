@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._callbacks import CallbackSupportMixin
 from ._data.scoring import map_scores
 from ._geometry.unwrap import dense_coef
 from ._typing import Array, Matrix
@@ -23,7 +24,7 @@ from .boundary import DecisionBoundary
 SCORE_GRID = 64.0
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
     """A classifier whose probabilities are the softmax of linear scores over a temperature."""
 
     classes_: Array
@@ -40,11 +41,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self, data: TrainingData, model: tuple[Array, Array] | None, **state: Any
     ) -> Self:
         """Replace the whole fitted state in one step, so that a failed fit changes nothing."""
-        state |= {"classes_": data.classes, "n_features_in_": data.n_features}
-        if model is not None:
-            state["coef_"], state["intercept_"] = model
-        if data.names is not None:
-            state["feature_names_in_"] = data.names
+        state |= data.fitted_state(model)
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | state
         return self
 
@@ -194,7 +191,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _check_new_rows(self, X: Matrix) -> tuple[Matrix, Array | None]:
         values, names = check_features(X)
         same = same_names(names, getattr(self, "feature_names_in_", None))
-        if not same or values.shape[1] != self.n_features_in_:
+        if not same or values.shape[1] != getattr(self, "n_features_in_", values.shape[1]):
             validate_data(self, X, reset=False, skip_check_array=True)
         return values, names
 

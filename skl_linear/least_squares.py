@@ -6,6 +6,7 @@ from typing import Any, Self
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from ._base import LinearClassifier
+from ._callbacks import reports_progress
 from ._data.threads import own_threads
 from ._messages import warn_about_least_squares
 from ._model.moments import Moments
@@ -93,6 +94,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
 
+    @reports_progress
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. If that fails, any earlier model stays as it was.
 

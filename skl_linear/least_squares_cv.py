@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from ._base import LinearClassifier
+from ._callbacks import reports_progress, root_task
 from ._messages import warn_about_least_squares
 from ._solvers.least_squares.solve import solve_least_squares
 from ._tuning.folds import Judge, best_index, router_for
@@ -79,6 +80,7 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
 
+    @reports_progress
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose the penalty, then fit it to all the rows.
 
@@ -114,7 +116,9 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
             if splits is None:
                 scores, paths, moments = leave_one_out(data, source, judge, alphas)
             else:
-                scores, paths, moments = k_fold(data, source, judge, alphas, splits)
+                scores, paths, moments = k_fold(
+                    data, source, judge, alphas, splits, root_task(self)
+                )
             (best,) = best_index(scores)
             solution = solve_least_squares(
                 source, alphas[best] / data.weight_scale, data.units, moments

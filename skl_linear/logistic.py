@@ -1,11 +1,13 @@
 """Logistic regression, solved to the end."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
 from ._base import LinearClassifier
+from ._callbacks import iteration_by_iteration, reports_progress, root_task
 from ._data.source import Source
 from ._geometry.unwrap import dense_coef
 from ._messages import warn_separated, warn_unconverged
@@ -116,6 +118,7 @@ class CEELogisticClassifier(LinearClassifier):
         self.max_iter = max_iter
         self.warm_start = warm_start
 
+    @reports_progress
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. If that fails, any earlier model stays as it was.
 
@@ -149,11 +152,11 @@ class CEELogisticClassifier(LinearClassifier):
             return self._set_fitted(data, model, **state, n_iter_=np.array([1]))
 
         with data.source(intercept, C < np.inf) as source:
-            if self.firth:
-                solution = solve_firth(source, data.weight_scale, tol, max_iter)
-            else:
-                start = self._start(data, source)
-                solution = solve_logistic(source, terms.penalty(C, l1_ratio), start, tol, max_iter)
+            solve = partial(solve_firth, source, data.weight_scale, tol, max_iter)
+            if not self.firth:
+                problem = source, terms.penalty(C, l1_ratio), self._start(data, source)
+                solve = partial(solve_logistic, *problem, tol, max_iter)
+            solution = iteration_by_iteration(root_task(self), data, source, solve)
             model = data.model(source, solution.params)
 
         if solution.separation:

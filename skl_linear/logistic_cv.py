@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from ._base import LinearClassifier
+from ._callbacks import reports_progress, root_task
 from ._messages import warn_unconverged
 from ._solvers.logistic.solve import solve_logistic
 from ._tuning.folds import Judge, best_index, router_for
@@ -109,6 +110,7 @@ class CEELogisticClassifierCV(LinearClassifier):
         self.tol = tol
         self.max_iter = max_iter
 
+    @reports_progress
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose the penalty, then fit it to all the rows.
 
@@ -144,7 +146,7 @@ class CEELogisticClassifierCV(LinearClassifier):
                 )
                 Cs = 1 / (strengths * data.weight_scale)
             search = Search(terms, judge, Cs, ratios, limits)
-            folds = search.run_all(splits, source, self.n_jobs)
+            folds = search.run_all(splits, source, self.n_jobs, root_task(self))
             scores, paths, n_iter, converged = map(np.array, zip(*folds, strict=True))
             ratio, C = best = best_index(scores)
             start = search.start(data, source, paths[(0, *best)])

@@ -3,13 +3,10 @@
 from collections.abc import Callable
 
 from ..measure import Row
-from . import drawing, fits, inference, large, scaling, searches
+from . import calls, drawing, fits, inference, large, scaling, searches
 
 JOBS: dict[str, dict[str, Callable[[], Row]]] = {
-    **fits.JOBS,
-    **scaling.JOBS,
-    **drawing.JOBS,
-    **searches.JOBS,
-    **inference.JOBS,
-    **large.JOBS,
+    job: workloads
+    for module in (fits, calls, searches, inference, drawing, large, scaling)
+    for job, workloads in module.JOBS.items()
 }

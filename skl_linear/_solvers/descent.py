@@ -18,6 +18,7 @@ from .line_search import search
 from .memory import Memory
 from .preconditioners.base import Preconditioner, Recipe, Restrictable
 from .preconditioners.schedule import Schedule, is_small, recipes_for
+from .progress import report
 from .stopping import Aim, Stopping, Verdict
 
 # The curvature has changed once the objective has fallen by this share; a diagonal is too crude to
@@ -115,6 +116,7 @@ class Descent:
                 break
             self.memory.add(reached.params - point.params, reached.gradient - point.gradient)
             point = reached
+            report(point.params)
             if refresh:
                 self._rebuild(point, penalty)
             if verdict is Verdict.REFRESH or (refresh and aim is Aim.EXACT_IF_FINITE):

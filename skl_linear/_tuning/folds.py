@@ -14,6 +14,7 @@ from sklearn.utils.metadata_routing import (
 )
 
 from .._base import LinearClassifier, probabilities, winners
+from .._callbacks import Task, shown_data
 from .._data.scoring import map_scores
 from .._typing import Array, Matrix
 from .._validation.training import ABSENT, TrainingData
@@ -98,6 +99,21 @@ class Judge:
         candidate.temperature_ = temperature
         return float(self.scorer(candidate, X, self.classes[self.codes[rows]], **params))
 
+    def report(
+        self,
+        task: Task,
+        data: TrainingData,
+        X: Matrix,
+        rows: Array,
+        model: tuple[Array, Array],
+        temperature: float,
+    ) -> bool:
+        """Show callbacks a candidate and its held-out rows; return whether they ask to stop."""
+        state = data.fitted_state(model) | {"temperature_": temperature, "feature_names_in_": None}
+        return task.subtask("candidate", shown_data(X, self.classes[self.codes[rows]], None)).end(
+            state
+        )
+
     def score_held_out(
         self, scores: Array, rows: Array, through: tuple[Array, Array], temperature: float
     ) -> float:
@@ -149,4 +165,6 @@ def best_index(scores: Array) -> tuple[int, ...]:
     if not usable.any():
         raise ValueError("The scorer gave NaN on every fold. Use fewer folds, or another scoring.")
     means = scores[usable].mean(axis=0)
+    if np.isnan(means).all():
+        raise ValueError("No candidate has a score on every fold.")
     return tuple(map(int, np.unravel_index(np.nanargmax(means), means.shape)))

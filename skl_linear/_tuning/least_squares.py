@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._callbacks import Task
 from .._data.source import ArraySource, Source
 from .._model.moments import Moments
 from .._solvers.least_squares.leave_one_out import Spectrum
@@ -54,16 +55,25 @@ def k_fold(
     judge: Judge,
     alphas: Array,
     splits: list[tuple[Array, Array]],
+    task: Task | None,
 ) -> tuple[Array, Array, Moments | None]:
     """Scores, shape ``(folds, alphas)``; each fold's paths; and the whole's moments, if known."""
     alphas = alphas / data.weight_scale
     whole = Moments.of(source) if needs_gram(source, alphas.min()) else None
     scores, paths = [], []
     for train, test in splits:
-        fits = _fit_fold(data, source, whole, data.subset(train), alphas, judge.needs_probabilities)
-        held_out = data.X[test]
+        fold = task and task.subtask("fold", max_subtasks=len(alphas))
+        calibrate = judge.needs_probabilities or task is not None
+        fits, held_out = (
+            _fit_fold(data, source, whole, data.subset(train), alphas, calibrate),
+            data.X[test],
+        )
         scores.append([judge.score(held_out, test, *fit) for fit in fits])
         paths.append([np.column_stack(model) for model, _ in fits])
+        if fold:
+            stops = [judge.report(fold, data, held_out, test, *fit) for fit in fits]
+            if fold.end() or any(stops):
+                break
     return np.array(scores), np.array(paths), whole
 
 

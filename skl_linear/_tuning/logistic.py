@@ -1,11 +1,13 @@
 """Every logistic candidate, fitted and scored on one fold."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._callbacks import Task
 from .._data import threads
 from .._data.source import Source
 from .._solvers.logistic.path import solve_path
@@ -34,33 +36,45 @@ class Search(NamedTuple):
     ratios: Array
     limits: tuple[float, int]
 
-    def run_all(self, splits: list[tuple[Array, Array]], whole: Source, n_jobs: Any) -> list[Fold]:
+    def run_all(
+        self, splits: list[tuple[Array, Array]], whole: Source, n_jobs: Any, task: Task | None
+    ) -> list[Fold]:
         """The first fold goes alone, and guides the others."""
-        first, others = self.run(*splits[0], None), splits[1:]
+        count = len(self.ratios) * len(self.Cs)
+        folds = task and task.subtask("folds", max_subtasks=len(splits))
+        tasks = (folds and folds.subtask("fold", max_subtasks=count) for _ in splits)
+        first, others = self.run(*splits[0], None, next(tasks)), splits[1:]
+        guide = first.paths if np.isfinite(first.paths).all() else None
         is_middling = THREADED_COST < whole.pass_cost and whole.can_gather(threads.n_threads())
-        if n_jobs is None and is_middling and self.judge.scorer is None:
+        if n_jobs is None and is_middling and self.judge.scorer is None and task is None:
             # A thread for each fold also overlaps the work between passes.
-            return [first, *threads.run(lambda i: self.run(*others[i], first.paths), len(others))]
-        jobs = (delayed(self.run)(*split, first.paths) for split in others)
-        return [first, *Parallel(n_jobs=n_jobs)(jobs)]
+            return [first, *threads.run(lambda i: self.run(*others[i], guide, None), len(others))]
+        rest = Parallel(n_jobs=n_jobs)(
+            delayed(self.run)(*split, guide, next(tasks)) for split in others
+        )
+        if folds:
+            folds.end()
+        return [first, *rest]
 
-    def run(self, train: Array, test: Array, guide: Array | None) -> Fold:
-        """Fit and score every candidate on one fold, guided by another fold's paths."""
+    def run(self, train: Array, test: Array, guide: Array | None, task: Task | None) -> Fold:
+        """Fit and score each candidate on one fold. Any that a callback cuts off are left NaN."""
         data, held_out = self.terms.data.subset(train), self.judge.X[test]
         shape = len(self.ratios), len(self.Cs)
         n_rows = 1 if len(data.classes) == 2 else len(data.classes)
-        paths = np.empty((*shape, n_rows, data.n_features + 1))
-        fold = Fold(np.empty(shape), paths, np.ones(shape, int), np.ones(shape, bool))
-        for at, model, n_iter, converged in self._fits(data, guide):
-            fold.scores[at] = self.judge.score(held_out, test, model, 1.0)
-            fold.paths[at], fold.n_iter[at], fold.converged[at] = (
-                np.column_stack(model),
-                n_iter,
-                converged,
-            )
+        paths = np.full((*shape, n_rows, data.n_features + 1), np.nan)
+        fold = Fold(np.full(shape, np.nan), paths, np.zeros(shape, int), np.ones(shape, bool))
+        with closing(self._fits(data, guide)) as fits:
+            for at, model, n_iter, converged in fits:
+                fold.scores[at] = self.judge.score(held_out, test, model, 1.0)
+                fold.paths[at] = np.column_stack(model)
+                fold.n_iter[at], fold.converged[at] = n_iter, converged
+                if task and self.judge.report(task, data, held_out, test, model, 1.0):
+                    break
+        if task:
+            task.end()
         return fold
 
-    def _fits(self, data: TrainingData, guide: Array | None) -> Iterator[Any]:
+    def _fits(self, data: TrainingData, guide: Array | None) -> Generator[Any, None, None]:
         order = np.argsort(self.Cs)
         if model := data.lone_class_model(warn=False):
             yield from ((at, model, 1, True) for at in np.ndindex(len(self.ratios), len(order)))

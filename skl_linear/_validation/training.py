@@ -154,6 +154,13 @@ class TrainingData:
             raise FloatingPointError("the coefficients are not finite")
         return self.among_all_classes(coef, intercept)
 
+    def fitted_state(self, model: tuple[Array, Array] | None) -> dict[str, Any]:
+        """The attributes that every estimator has."""
+        state = {"classes_": self.classes, "n_features_in_": self.n_features}
+        if model is not None:
+            state["coef_"], state["intercept_"] = model
+        return state if self.names is None else state | {"feature_names_in_": self.names}
+
     def params(self, source: Source, coef: Array, intercept: Array) -> Array | None:
         """The inverse of `model`, if the model has the classes that are present."""
         if coef.shape != (source.n_scores, self.n_features) or len(self.present) < len(

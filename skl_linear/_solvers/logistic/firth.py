@@ -8,6 +8,7 @@ from ..descent import Descent, Status
 from ..independent import Independent, check_order
 from ..preconditioners.base import Preconditioner
 from ..preconditioners.per_class import PerClassRecipe
+from ..progress import seen_as
 from .solution import Solution
 from .start import cold_start, null_model
 
@@ -27,9 +28,10 @@ def solve_firth(source: Source, weight_scale: float, tol: float, max_iter: int) 
     if not columns.source.width:
         return Solution(0 * null_model(source), True, 1)
     objective = FirthObjective(columns.source, weight_scale)
-    start, _ = cold_start(columns.source, objective.penalty)
     descent = Descent(columns.source, max_iter, recipes=[_Recipe(columns.source, exact=True)])
-    result = descent.descend(objective, start, tol)
+    with seen_as(columns.expand):
+        start, _ = cold_start(columns.source, objective.penalty)
+        result = descent.descend(objective, start, tol)
     return Solution(
         columns.expand(result.params), result.status is Status.CONVERGED, descent.n_iter
     )

@@ -12,6 +12,7 @@ from ..conjugate_gradient import gram_times, solve_iteratively
 from ..descent import Descent, Result, Status
 from ..factor import factor_columns
 from ..preconditioners.schedule import has_few_parameters
+from ..progress import watched_by
 from ..stopping import Aim
 from .ladder import Ladder
 from .limit import solve_at_limit
@@ -72,7 +73,8 @@ def _has_optimum(source: Source, penalty: Penalty, tol: float, max_iter: int) ->
     if not free[: source.n_features].any():
         return True
     alone = narrowed(source, free[: source.n_features]), penalty.take(np.flatnonzero(free))
-    return solve_logistic(*alone, None, tol, max_iter).separation is None
+    with watched_by(None):
+        return solve_logistic(*alone, None, tol, max_iter).separation is None
 
 
 def _resolve(

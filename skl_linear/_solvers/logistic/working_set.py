@@ -1,5 +1,7 @@
 """An L1 fit on the few columns that matter, with optimality then checked on all of them."""
 
+from functools import partial
+
 import numpy as np
 
 from ..._data.mapped import MappedSource
@@ -9,6 +11,7 @@ from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent, Status
 from ..preconditioners.schedule import is_small
+from ..progress import seen_as
 from ..stopping import Aim
 from .solution import Solution
 
@@ -68,12 +71,19 @@ def solve_on_working_set(
             if is_exact
             else (ROUGH_TOL, Aim.ROUGH)
         )
-        result = descent.minimise(penalty.take(kept), params[:, kept], *aim)
-        params = np.zeros_like(params)
-        params[:, kept] = result.params
+        widen = partial(_widened, kept, source.width)
+        with seen_as(widen):
+            result = descent.minimise(penalty.take(kept), params[:, kept], *aim)
+        params = widen(result.params)
         n_iter, converged = n_iter + descent.n_iter, result.status is Status.CONVERGED
         if uses_all:
             return Solution(params, converged, n_iter)
+
+
+def _widened(kept: Array, width: int, params: Array) -> Array:
+    wide = np.zeros((len(params), width))
+    wide[:, kept] = params
+    return wide
 
 
 def _urges(objective: Objective, params: Array) -> tuple[Array, Array]:

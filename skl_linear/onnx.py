@@ -1,0 +1,72 @@
+"""ONNX export, with the ``onnx`` extra. Importing this module registers the four estimators.
+
+After that, ``skl2onnx.to_onnx`` and ``convert_sklearn`` take them, alone or in a pipeline.
+"""
+
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto
+from skl2onnx import to_onnx, update_registered_converter
+from skl2onnx.common.data_types import DoubleTensorType
+from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+
+from ._geometry.unwrap import dense_coef
+from .least_squares import LeastSquaresOneOfKClassifier
+from .least_squares_cv import LeastSquaresOneOfKClassifierCV
+from .logistic import CEELogisticClassifier
+from .logistic_cv import CEELogisticClassifierCV
+
+__all__ = ["to_onnx"]
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    """Scores are computed in double precision, since raw columns can cancel most of float32's."""
+    model = operator.raw_operator
+    label, probabilities = operator.outputs
+
+    def constant(values: Any, kind: int = TensorProto.DOUBLE) -> str:
+        name = scope.get_unique_variable_name("constant")
+        container.add_initializer(name, kind, list(values.shape), values.ravel().tolist())
+        return name
+
+    def node(kind: str, *inputs: str, output: str = "", **attributes: Any) -> str:
+        output = output or scope.get_unique_variable_name(kind.lower())
+        name = scope.get_unique_operator_name(kind)
+        container.add_node(kind, list(inputs), [output], name=name, **attributes)
+        return output
+
+    coef, intercept = dense_coef(model), model.intercept_
+    if len(coef) == 1:  # The softmax of -z/2 and z/2 is the sigmoid of z.
+        coef, intercept = coef * [[-0.5], [0.5]], intercept * [-0.5, 0.5]
+    rows = node("Cast", operator.inputs[0].full_name, to=TensorProto.DOUBLE)
+    scores = node("Add", node("MatMul", rows, constant(coef.T)), constant(intercept))
+    logits = node("Div", scores, constant(np.array([getattr(model, "temperature_", 1.0)])))
+    is_double = isinstance(probabilities.type, DoubleTensorType)
+    kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
+    node("Cast", node("Softmax", logits, axis=1), output=probabilities.full_name, to=kind)
+
+    if model.classes_.dtype.kind in "OUS":
+        classes = constant(np.char.encode(model.classes_.astype(str)), TensorProto.STRING)
+    else:
+        classes = constant(model.classes_.astype(np.int64), TensorProto.INT64)
+    node("Gather", classes, node("ArgMax", scores, axis=1, keepdims=0), output=label.full_name)
+
+
+for _estimator in (
+    CEELogisticClassifier,
+    CEELogisticClassifierCV,
+    LeastSquaresOneOfKClassifier,
+    LeastSquaresOneOfKClassifierCV,
+):
+    update_registered_converter(
+        _estimator,
+        f"SklLinear{_estimator.__name__}",
+        calculate_linear_classifier_output_shapes,
+        _convert,
+        options={
+            "zipmap": [True, False, "columns"],
+            "nocl": [False],
+            "output_class_labels": [False, True],
+        },
+    )

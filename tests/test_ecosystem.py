@@ -1,0 +1,154 @@
+import io
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_html_repr
+
+from skl_linear import (
+    CEELogisticClassifier,
+    CEELogisticClassifierCV,
+    LeastSquaresOneOfKClassifier,
+    LeastSquaresOneOfKClassifierCV,
+)
+
+from .problems import overlapping, two_and_three_classes
+
+all_four = pytest.mark.parametrize(
+    "model",
+    [
+        CEELogisticClassifier(),
+        CEELogisticClassifierCV(3),
+        LeastSquaresOneOfKClassifier(),
+        LeastSquaresOneOfKClassifierCV(3),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+
+
+def table(n_classes=3):
+    X, y = overlapping(200, 3, n_classes)
+    return pd.DataFrame(X, columns=["<b>", "b", "c"]), np.array(["<i>", "né", "z"])[y]
+
+
+@all_four
+def test_weights_are_routed_through_a_pipeline_and_cross_validation(model):
+    (X, y), weights = table(), np.linspace(0.1, 3, 200)
+    rows = np.arange(150)
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = (
+            clone(model).set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+        )
+        pipeline = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), routed)
+        folds, params = [(rows, np.arange(150, 200))], {"sample_weight": weights}
+        fitted = cross_validate(pipeline, X, y, cv=folds, params=params, return_estimator=True)
+    direct = clone(model).fit(StandardScaler().fit_transform(X.iloc[rows]), y[rows], weights[rows])
+    assert_allclose(fitted["estimator"][0][-1].coef_, direct.coef_)
+
+
+def through_joblib(model):
+    joblib.dump(model, file := io.BytesIO())
+    return joblib.load(io.BytesIO(file.getvalue()))
+
+
+def through_skops(model):
+    skops = pytest.importorskip("skops.io")
+    own = f"{type(model).__module__}.{type(model).__name__}"
+    return skops.loads(skops.dumps(model), trusted=[own])
+
+
+@all_four
+@pytest.mark.parametrize(
+    "round_trip", [lambda m: pickle.loads(pickle.dumps(m)), through_joblib, through_skops]
+)
+def test_a_saved_model_comes_back_whole(model, round_trip):
+    X, y = table()
+    model = clone(model).fit(X, y)
+    loaded = round_trip(model)
+    assert vars(loaded).keys() == vars(model).keys()
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert repr(loaded.decision_boundary_) == repr(model.decision_boundary_)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("pickles").glob("*.pkl")), ids=lambda p: p.stem
+)
+def test_models_pickled_by_each_release_still_work(path):
+    X, y, saved = pickle.loads(path.read_bytes())
+    for model, probabilities in saved:
+        assert_allclose(model.predict_proba(X), probabilities, atol=1e-12)
+        assert model.decision_boundary_.n_features == X.shape[1]
+        assert clone(model).get_params() == model.get_params()
+        if hasattr(model, "partial_fit"):
+            assert_allclose(model.partial_fit(X, y).predict(X), probabilities.argmax(axis=1))
+
+
+@all_four
+@two_and_three_classes
+def test_shap_values_add_up_to_the_scores(model, n_classes):
+    shap = pytest.importorskip("shap")
+    X, y = table(n_classes)
+    model = clone(model).fit(X, y)
+    explained = shap.LinearExplainer(model, X[:100])(X)
+    assert_allclose(
+        explained.values.sum(axis=1) + explained.base_values, model.decision_function(X), atol=1e-9
+    )
+
+
+@all_four
+@two_and_three_classes
+@pytest.mark.parametrize(
+    ("dtype", "labels", "zipmap"), [("f4", str, True), ("f4", int, False), ("f8", object, False)]
+)
+def test_onnxruntime_gives_the_same_labels_and_probabilities(
+    model, n_classes, dtype, labels, zipmap
+):
+    runtime = pytest.importorskip("onnxruntime")
+    from skl_linear.onnx import to_onnx
+
+    X, y = table(n_classes)
+    X = (X.to_numpy() + np.array([1e4, 0, 0])).astype(dtype)
+    y = 5 * np.unique(y, return_inverse=True)[1] if labels is int else y.astype(labels)
+    model = clone(model).fit(X, y)
+    exported = to_onnx(make_pipeline(model), X[:1], options={"zipmap": zipmap})
+    predicted, probabilities = runtime.InferenceSession(exported.SerializeToString()).run(
+        None, {"X": X}
+    )
+    assert_array_equal(predicted, model.predict(X))
+    assert_allclose(
+        pd.DataFrame(probabilities).sort_index(axis=1), model.predict_proba(X), atol=1e-6
+    )
+
+
+@all_four
+def test_the_notebook_form_keeps_names_as_text(model):
+    unfitted = estimator_html_repr(model)
+    fitted = estimator_html_repr(clone(model).fit(*table()))
+    assert type(model).__name__ in unfitted
+    assert fitted.count("<b>") == unfitted.count("<b>")
+    assert fitted.count("<i>") == unfitted.count("<i>")
+
+
+def test_importing_loads_nothing_heavy_of_its_own_accord():
+    code = (
+        "import sys, sklearn.linear_model; before = set(sys.modules); import skl_linear; "
+        "print({name.split('.')[0] for name in set(sys.modules) - before})"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], check=True, capture_output=True, text=True
+    )
+    assert "skl_linear" in loaded.stdout
+    assert not any(
+        name in loaded.stdout for name in ("matplotlib", "pandas", "dask", "onnx", "rich")
+    )
