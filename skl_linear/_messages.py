@@ -10,7 +10,7 @@ from ._solvers.logistic.solution import Separation
 from ._validation.training import TrainingData
 from .exceptions import MaskedClassWarning, SeparationWarning
 
-CALLER = 3
+CALLER = 4  # This function, fit, the wrapper that reports its progress, and then the caller.
 
 
 def warn_unconverged(tol: float, where: str) -> None:

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, stats
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
@@ -143,8 +144,11 @@ def test_a_pipeline_gives_its_feature_names_which_stay_text_in_html():
     interval = boundary_interval(pipeline, X, y, values={"kind": "a"}, probability=0.7)
     row = pd.DataFrame({"<b>": [interval.estimate], "kind": ["a"]})
     assert pipeline.predict_proba(row)[0, 1] == pytest.approx(0.7)
+    X.iloc[0, 0] = np.nan
+    imputing = make_pipeline(encode, SimpleImputer(), CEELogisticClassifier()).fit(X, y)
+    assert boundary_interval(imputing, X, y, values={"kind": "a"}).bounded
     with pytest.raises(ValueError, match="'kind' is not numeric"):
-        boundary_interval(pipeline, X, y, feature="<b>")
+        boundary_interval(imputing, X, y, feature="<b>")
 
 
 @pytest.mark.parametrize("function", [summarize, boundary_interval])

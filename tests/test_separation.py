@@ -28,6 +28,7 @@ def fit_separated(X, y, message=None):
     with pytest.warns(SeparationWarning, match=message) as caught:
         model = CEELogisticClassifier().fit(X, y)
     assert len(caught) == 1
+    assert caught[0].filename == __file__
     assert len(str(caught[0].message)) < 400
     assert model.separated_
     assert np.isfinite(parameters(model)).all()

@@ -31,7 +31,7 @@ def as_labels(y: Any) -> Array:
             "A column-vector y was passed when a 1d array was expected. Please change the shape "
             "of y to (n_samples, ), for example using ravel().",
             DataConversionWarning,
-            stacklevel=4,
+            stacklevel=6,
         )
         return labels[:, 0]
     if labels.ndim != 1 or sparse.issparse(y):

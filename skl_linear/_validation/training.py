@@ -142,7 +142,7 @@ class TrainingData:
             return None
         if warn:
             only = self.name_classes(np.arange(1))
-            warnings.warn(f"Only {only} has any weight, so it is always predicted.", stacklevel=3)
+            warnings.warn(f"Only {only} has any weight, so it is always predicted.", stacklevel=4)
         if len(self.classes) == 2:
             return np.zeros((1, self.n_features)), np.array([ABSENT * (1 - 2 * self.present[0])])
         return self._with_absent_classes(np.zeros((1, self.n_features)), np.zeros(1))
@@ -218,5 +218,5 @@ def check_size(classes: Array, n_rows: int, n_features: int) -> None:
         warnings.warn(
             f"The number of unique classes is greater than 50% of the number of samples: "
             f"{n_classes:,} in {n_rows:,} rows. Is y an ID, or a regression target?",
-            stacklevel=4,
+            stacklevel=6,
         )

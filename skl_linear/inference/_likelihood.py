@@ -74,7 +74,8 @@ def _refuse_invalid(model: Any) -> None:
     elif not isinstance(model, CEELogisticClassifier):
         raise TypeError(f"Inference needs a CEELogisticClassifier, not {type(model).__name__}.")
     elif model.separated_:
-        cause, remedy = "is of separated classes", "Refit with firth=True, or merge rare categories"
+        cause, remedy = "is of separated classes", "Drop or merge the columns that separate them"
+        remedy += ", or refit with firth=True" * (len(model.classes_) == 2)
     elif model.C_ < np.inf:
         cause, remedy = "is penalised", "Refit with the default C=np.inf, or with firth=True"
     elif model.bounds is not None:

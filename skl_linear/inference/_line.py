@@ -36,9 +36,9 @@ def line_through(
     varied = free[0] if varied is None else varied
 
     along = _numbers(X, labels[varied])
-    along = along.min() + SHARES * (np.ptp(along) or 1.0)
+    along = np.nanmin(along) + SHARES * (np.nanmax(along) - np.nanmin(along) or 1.0)
     weights = None if np.ndim(sample_weight) == 0 else np.asarray(sample_weight, np.float64)
-    held |= {i: np.average(_numbers(X, labels[i]), weights=weights) for i in free if i != varied}
+    held |= {i: _mean(_numbers(X, labels[i]), weights) for i in free if i != varied}
     columns = [along if i == varied else [held[i]] * len(along) for i in range(len(labels))]
     rows = (
         type(X)(dict(zip(labels, columns, strict=True)))
@@ -57,6 +57,12 @@ def line_through(
             "Transform that column first, and map the limits back."
         )
     return Line(float(along[0]), np.array([rows[0], change]))
+
+
+def _mean(values: Array, weights: Array | None) -> float:
+    """The pipeline may impute, so values may be missing."""
+    known = ~np.isnan(values)
+    return float(np.average(values[known], weights=None if weights is None else weights[known]))
 
 
 def _dense(values: Matrix) -> Array:
