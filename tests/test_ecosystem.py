@@ -52,7 +52,9 @@ def test_weights_are_routed_through_a_pipeline_and_cross_validation(model):
         )
         pipeline = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), routed)
         folds, params = [(rows, np.arange(150, 200))], {"sample_weight": weights}
-        fitted = cross_validate(pipeline, X, y, cv=folds, params=params, return_estimator=True, scoring=lambda *_: 0)
+        fitted = cross_validate(
+            pipeline, X, y, cv=folds, params=params, return_estimator=True, scoring=lambda *_: 0
+        )
     direct = clone(model).fit(StandardScaler().fit_transform(X.iloc[rows]), y[rows], weights[rows])
     assert_allclose(fitted["estimator"][0][-1].coef_, direct.coef_)
 

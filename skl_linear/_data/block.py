@@ -5,9 +5,9 @@ intercept if there is one. Scores and residuals are class-major, ``(m, rows)``.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -53,6 +53,11 @@ class Block(ABC):
     def kernel(self, column_weights: Array | None = None) -> Array:
         """``X @ diag(column_weights) @ X.T``, without the intercept."""
 
+    @property
+    def kind(self) -> Callable[..., "Block"]:
+        """The class of the blocks that are cut from this one."""
+        return type(self)
+
     def scores(self, params: Array) -> Array:
         if not self.intercept:
             return self.times(self.X, params)
@@ -88,7 +93,7 @@ class Block(ABC):
         designs = (chunk.design(root[rows], dtype) for rows, chunk in self.chunks(self.width))
         return sum_arrays(design @ design.T for design in designs)
 
-    def chunks(self, width: int) -> Iterator[tuple[slice, Self]]:
+    def chunks(self, width: int) -> Iterator[tuple[slice, "Block"]]:
         """Runs of rows that suit a dense cross-product of ``width`` columns."""
         # Short enough to stay in cache, yet long enough to outweigh adding up the products.
         step = max(2**16 // width, min(4 * width, 4096))
@@ -103,18 +108,18 @@ class Block(ABC):
     def select(X: Matrix, rows: Array | slice) -> Matrix:
         return X[rows]
 
-    def take(self, rows: Array | slice) -> Self:
+    def take(self, rows: Array | slice) -> "Block":
         weights = None if self.weights is None else self.weights[rows]
         X = self.select(self.X, rows)
-        return type(self)(X, self.labels[rows], weights, self.intercept, self.first_row)
+        return self.kind(X, self.labels[rows], weights, self.intercept, self.first_row)
 
-    def columns(self, indices: Array) -> Self:
-        return type(self)(
+    def columns(self, indices: Array) -> "Block":
+        return self.kind(
             self.X[:, indices], self.labels, self.weights, self.intercept, self.first_row
         )
 
-    def without_intercept(self) -> Self:
-        return type(self)(self.X, self.labels, self.weights, False, self.first_row)
+    def without_intercept(self) -> "Block":
+        return self.kind(self.X, self.labels, self.weights, False, self.first_row)
 
     def row_weights(self) -> Array:
         return np.ones(self.n_rows) if self.weights is None else self.weights

@@ -56,14 +56,18 @@ class DenseBlock(Block):
         scores[:, done:] = coef @ X[done:].T
         return scores
 
-    def _pull(self, residuals: Array) -> Array:
-        runs = _runs(self.X, len(residuals))
+    @staticmethod
+    def transposed_times(X: Array, residuals: Array) -> Array:
+        runs = _runs(X, len(residuals))
         if runs is None:
             # Unlike @, dot always releases the GIL, but it copies an X that has gaps.
-            return np.dot(residuals, self.X) if self.X.flags.forc else residuals @ self.X
+            return np.dot(residuals, X) if X.flags.forc else residuals @ X
         done = len(runs) * runs.shape[1]
         by_run = residuals[:, :done].reshape(len(residuals), len(runs), -1).swapaxes(0, 1)
-        return np.add.reduce(by_run @ runs) + residuals[:, done:] @ self.X[done:]
+        return np.add.reduce(by_run @ runs) + residuals[:, done:] @ X[done:]
+
+    def _pull(self, residuals: Array) -> Array:
+        return self.transposed_times(self.X, residuals)
 
     def _squares(self, weights: Array) -> Array:
         step = max(2**16 // self.n_features, 4 * len(weights))
@@ -74,9 +78,6 @@ class DenseBlock(Block):
         return self.X
 
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
-        if self.width <= NARROW and dtype is np.float64:
-            # So narrow, a general product beats the symmetric one.
-            return self.pull(self.design(1.0 if weights is None else weights))
         if weights is None and not self.intercept and dtype is np.float64:
             return self.X.T @ self.X
         return super().gram(weights, dtype)

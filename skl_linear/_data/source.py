@@ -1,5 +1,6 @@
 """A source sums a function over its blocks. That is all that a solver can ask of the data."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -11,7 +12,8 @@ from scipy import sparse
 from .._typing import Array, Matrix
 from . import costs, threads
 from .block import Block
-from .dense import NARROW, DenseBlock
+from .dense import DenseBlock
+from .packed import PackedBlock
 from .shift import choose_shift
 from .sparse import SparseBlock, compress
 
@@ -25,6 +27,8 @@ SPARSE_BLOCK_ENTRIES = 2**19
 CONVERT_ONCE_VALUES = 2**22
 # Work that costs less than this (see `costs`) is not worth waking a second thread for.
 THREAD_COST = 500_000.0
+# Beyond this width, rows are long enough for products to run well along them.
+PACK_TO_WIDTH = 100
 # Narrower data take too few passes to repay a conversion to CSR, which is also kept to 200 MB.
 COMPRESS_FROM_WIDTH = 400
 MAX_COMPRESSED_ENTRIES = 2**24
@@ -110,7 +114,7 @@ class Source(ABC):
         X = stack([part.X for part in parts])
         labels = np.concatenate([part.labels for part in parts])
         weights = None if parts[0].weights is None else np.concatenate([p.weights for p in parts])
-        return type(parts[0])(X, labels, weights, self.intercept)
+        return parts[0].kind(X, labels, weights, self.intercept)
 
     @property
     def has_whole(self) -> bool:
@@ -129,7 +133,7 @@ class Source(ABC):
             chosen.weights = chosen.weighted(1 / rates[chosen.labels])
             return chosen
 
-        return ArraySource.of(self.gather(choose), self.n_classes)
+        return ArraySource.of(self.gather(choose), self.n_classes).for_many_passes()
 
 
 def block_type(X: Matrix) -> type[DenseBlock] | type[SparseBlock]:
@@ -160,16 +164,15 @@ class ArraySource(Source):
         self.n_rows, self.n_features = len(labels), X.shape[1]
         self.labels, self.weights, self.intercept = labels, weights, intercept
         self.class_counts = np.bincount(labels, minlength=n_classes)
-        self.class_totals = np.bincount(labels, weights, n_classes).astype(np.float64)
+        totals = self.class_counts if weights is None else np.bincount(labels, weights, n_classes)
+        self.class_totals = totals.astype(np.float64)
         self.shift = shift(X, rows) if intercept and shift else None
         self._X, self._rows, self._pending_shift = X, rows, self.shift
-        self._first_row = first_row
+        self._first_row, self._is_packed = first_row, False
         if self.is_sparse or (
             self.n_rows * self.n_features <= CONVERT_ONCE_VALUES and not is_brief
         ):
             X = self.kind.prepare(X if rows is None else X[rows], self.shift)
-            if not self.is_sparse and self.n_features <= NARROW:
-                X = np.asfortranarray(X)
             self._X, self._rows, self._pending_shift = X, None, None
         self.n_entries = self._X.nnz if self.is_sparse else self.n_rows * self.n_features
         self._views: dict[bool, list[Block]] = {}
@@ -183,8 +186,17 @@ class ArraySource(Source):
         return cls(block.X, block.labels, block.weights, n_classes, block.intercept, shift=None)
 
     def for_many_passes(self) -> "ArraySource":
-        """The same rows as CSR, if they are dense but so nearly all zero that it pays."""
-        if self.is_sparse or self.width < COMPRESS_FROM_WIDTH:
+        """Packed if X is small and narrow; as CSR if it is so nearly all zero that it pays."""
+        if self.is_sparse or self._is_packed:
+            return self
+        if self.width <= PACK_TO_WIDTH and self.n_entries <= CONVERT_ONCE_VALUES:
+            packed = copy.copy(self)
+            packed._is_packed, packed._has_views = True, True
+            packed._views = dict.fromkeys(
+                (False, True), self.sum(lambda block: [PackedBlock(block)])
+            )
+            return packed
+        if self.width < COMPRESS_FROM_WIDTH:
             return self
         density = np.count_nonzero(self._block(self.n_rows // 2, self.n_rows).X) / self.n_features
         if not self._pays_to_compress(density / 4):
@@ -220,6 +232,8 @@ class ArraySource(Source):
             count = self._count_blocks(large)
             self._views[large] = [self._block(index, count) for index in range(count)]
         blocks = self._views[large]
+        if len(blocks) == 1:
+            return function(blocks[0])
         return threads.tree_sum(lambda index: function(blocks[index]), len(blocks))
 
     def _count_blocks(self, large: bool) -> int:

@@ -23,11 +23,14 @@ TASKS_PER_THREAD = 4
 
 @cache
 def _blas() -> ThreadpoolController:
+    # glibc hands freed memory back to the system, to be faulted in again on the next pass, until it
+    # has once freed a block this large. Those faults can double the time of a middling fit.
+    np.empty(30 * 2**20, np.uint8)
     return ThreadpoolController().select(user_api="blas")
 
 
 def _blas_threads() -> int:
-    return min((library.num_threads for library in _blas().lib_controllers), default=1)
+    return max([library.num_threads for library in _blas().lib_controllers], default=1)
 
 
 class _Process:
@@ -46,6 +49,8 @@ class _Process:
         if not _local.owned_threads and self.ownership.acquire(blocking=False):
             _local.owned_threads = 1
             allowed = _blas_threads()
+            if allowed == 1:
+                return
             self.limiter = _blas().limit(limits=1)
             # Another thread's limit can overrule ours, and then BLAS keeps its threads.
             _local.owned_threads = max(allowed // _blas_threads(), 1)

@@ -43,7 +43,7 @@ class FirthObjective(Objective):
             leverages = np.concatenate([np.einsum("pn,pn->n", part, part) for part in parts])
             added = leverages * curvatures(residuals, block)[0] / scale
             pull = block.pull(added * (residuals + (block.labels - 0.5)))
-            joined = type(block)(
+            joined = block.kind(
                 block.X, block.labels, block.row_weights() + added, block.intercept, block.first_row
             )
             return pull, collect(joined, residuals) if collect else None

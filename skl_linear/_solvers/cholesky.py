@@ -1,6 +1,6 @@
 """A Cholesky factor that exists for singular matrices too."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -15,8 +15,7 @@ THREADED_ORDER = 3000
 _ROUTINES = {"d": (lapack.dpotrf, blas.dtrsv), "f": (lapack.spotrf, blas.strsv)}
 
 
-def threads_for(order: int) -> AbstractContextManager[None]:
-    return blas_threads() if order >= THREADED_ORDER else nullcontext()
+_AS_IT_IS = nullcontext()
 
 
 class DampedCholesky:
@@ -30,8 +29,8 @@ class DampedCholesky:
         while True:
             work = matrix.copy()
             work.reshape(-1)[:: len(work) + 1] = positive * (1 + damping)
-            with threads_for(len(work)):
-                self.lower, failed = factorise(work.T, lower=1, clean=0, overwrite_a=1)
+            with blas_threads() if len(work) >= THREADED_ORDER else _AS_IT_IS:
+                self.lower, failed = factorise(work.T, 1, 0, 1)  # Lower, uncleaned, in place.
             if not failed:
                 return
             if damping > 1:

@@ -78,10 +78,11 @@ class Descent:
         self._recipes = recipes
         self.schedule: Schedule
         self.memory: Memory
-        self.n_iter = 0
+        self.n_iter, self._is_small = 0, is_small(source)
         self._previous = previous
         self.preconditioner: Preconditioner
-        self._built_at: Point
+        #: The parameters and the objective where the preconditioner was built.
+        self._built_at: tuple[Array, float]
         self._penalty: Penalty | None = None
 
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
@@ -101,20 +102,19 @@ class Descent:
             step, gap = self._step(point, penalty)
             if not math.isfinite(gap):
                 raise FloatingPointError("the gradient is not finite")
-            verdict = stopping.judge(
-                point, step, abs(gap), self.preconditioner, self._built_at.params
-            )
+            verdict = stopping.judge(point, step, abs(gap), self.preconditioner, self._built_at[0])
             if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
                 return Result(
                     penalty.clip(point.params + step), Status[verdict.name], point, stopping.depth
                 )
             refresh = self._is_refresh_due(point, gap, stopping) or verdict is Verdict.REFRESH
             if self.preconditioner.is_exact and not self.memory.order and penalty.is_smooth:
-                step *= self._stretch(gap / point.value, stopping.rate(1))
+                step *= self._stretch(gap / point.value, stopping.last_rate)
             reached = search(objective, point, step, self._collector(gap) if refresh else None)
             if reached is None:
                 break
-            self.memory.add(reached.params - point.params, reached.gradient - point.gradient)
+            if not (refresh and self.preconditioner.is_exact and stopping.polish):
+                self.memory.add(reached.params - point.params, reached.gradient - point.gradient)
             point = reached
             report(point.params)
             if refresh:
@@ -126,19 +126,22 @@ class Descent:
     def _stretch(self, relative_gap: float, rate: float) -> float:
         """Newton's step is too short wherever the curvature falls along it."""
         if relative_gap > STRETCH_FROM:
-            return 1 + is_small(self.source) * min(STRETCH * relative_gap, 1.0)
+            return 1 + self._is_small * min(STRETCH * relative_gap, 1.0)
         return TAIL_STRETCH if abs(rate - 1 / math.e) < TAIL_RATE_MARGIN else 1.0
 
     def _begin(self, objective: Objective, start: Array) -> Point:
         source, penalty = self.source, objective.penalty
         if penalty is self._penalty:
             return objective.evaluate(start)
+        is_level = self._previous is None and not start[:, : source.n_features].any()
         if self._penalty is None:
             recipes = self._recipes or recipes_for(source, penalty.is_smooth)
-            self.schedule = Schedule(source, self._previous is not None, recipes)
+            self.schedule = Schedule(source, recipes, self._previous is not None, is_level)
             self.memory = Memory(start.size, source.pass_cost if penalty.is_smooth else 0.0)
         self.memory.clear()
-        point = objective.evaluate(start, self._collector(math.inf))
+        is_level &= source.n_scores > 1
+        collect = self.schedule.recipe.level_collector() if is_level else self._collector(math.inf)
+        point = objective.evaluate(start, collect)
         self._rebuild(point, penalty)
         self._penalty = penalty
         return point
@@ -147,7 +150,7 @@ class Descent:
         """The step to the minimum of the quadratic model, and the gain that it predicts."""
         scale = self._scale()
         if penalty.is_smooth:
-            step = self.memory.solve(-point.gradient, lambda vector: self._solve(vector) / scale)
+            step = self.memory.solve(-point.gradient, lambda vector: self._solve(vector, scale))
             return step, -0.5 * float(np.vdot(point.gradient, step))
         assert isinstance(self.preconditioner, Restrictable)
         model = QuadraticModel(self.preconditioner, scale, self.memory)
@@ -165,8 +168,10 @@ class Descent:
         change = change.reshape(self.preconditioner.diagonal.shape)
         return float(np.vdot(change, self._solve(change)) / curvature)
 
-    def _solve(self, gradient: Array) -> Array:
+    def _solve(self, gradient: Array, scale: float = 1.0) -> Array:
         step = self.preconditioner.solve(gradient)
+        if scale != 1:
+            step /= scale
         if len(step) > 1:
             # The loss ignores what all classes share, and the penalty is least when that is zero.
             step -= np.add.reduce(step) / len(step)
@@ -175,15 +180,15 @@ class Descent:
     def _is_refresh_due(self, point: Point, gap: float, stopping: Stopping) -> bool:
         self.schedule.count_iteration()
         changed = self.preconditioner.is_exact or self._has_changed(point, gap)
-        return self.schedule.is_due(stopping.iterations_left(point), changed, point.loss)
+        return self.schedule.is_due(stopping.iterations_left(), changed, point.loss)
 
     def _has_changed(self, point: Point, gap: float = 0.0) -> bool:
         share = CHANGED if self.preconditioner.sees_correlation else CHANGED_DIAGONAL
-        return self._built_at.value - point.value + gap > share * point.value
+        return self._built_at[1] - point.value + gap > share * point.value
 
     def _collector(self, gap: float) -> Collector:
         collect = self.schedule.recipe.collector(self._previous)
-        if gap < FAR_GAP * self.source.width or is_small(self.source):
+        if self._is_small or gap < FAR_GAP * self.source.width:
             return collect
         return lambda block, residuals: collect(block, residuals.clip(-FAR_RESIDUAL, FAR_RESIDUAL))
 
@@ -195,7 +200,7 @@ class Descent:
         if self.memory.order and self._outdates_memory(built, point):
             self.memory.clear()
         self.preconditioner = self._previous = built
-        self._built_at = point._replace(collected=None)
+        self._built_at = point.params, point.value
 
     def _outdates_memory(self, built: Preconditioner, point: Point) -> bool:
         if built.is_exact or (built.is_whole and self._has_changed(point)):

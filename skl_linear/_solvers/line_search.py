@@ -23,16 +23,19 @@ def search(
     """The first acceptable point along ``step``, or None if rounding leaves none."""
     penalty = objective.penalty
     # The L1 term is convex, so along the step it lies under the line between its two ends.
-    tilt = penalty.absolute_term(point.params + step) - penalty.absolute_term(point.params)
+    tilt = 0.0
+    if not penalty.is_smooth:
+        tilt = penalty.absolute_term(point.params + step) - penalty.absolute_term(point.params)
     slope = float(np.vdot(point.gradient, step)) + tilt
     share = min(MOST_PREDICTED * point.value / -slope, 1.0) if slope < 0 else 1.0
     for _ in range(MAX_TRIALS):
         if share < 1:
             step, slope, tilt = share * step, share * slope, share * tilt
         trial = objective.evaluate(penalty.clip(point.params + step), collect)
-        rise, end_slope = trial.value - point.value, float(np.vdot(trial.gradient, step)) + tilt
+        rise = trial.value - point.value
         if rise <= SUFFICIENT * slope:
             return trial
+        end_slope = float(np.vdot(trial.gradient, step)) + tilt
         if rise <= ROUNDING * point.value and end_slope <= (2 * SUFFICIENT - 1) * slope:
             return trial
         share = _shrink(slope, rise, end_slope)

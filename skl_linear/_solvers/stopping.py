@@ -61,7 +61,8 @@ class Stopping:
         self.objective, self.tol, self.aim = objective, max(tol, 1e-30), aim
         self.polish = aim not in (Aim.ROUGH, Aim.ENOUGH) and is_small(objective.source)
         self.gaps: list[float] = []
-        self.check_below = math.inf
+        self.last_rate = 0.5
+        self.target = self.check_below = math.inf
         self.depth = 0.0
 
     def rate(self, window: int = WINDOW) -> float:
@@ -72,28 +73,35 @@ class Stopping:
             return 0.5
         return min(max(sum(self.gaps[-window:]) / earlier, 1e-12) ** (1 / window), SLOWEST_RATE)
 
-    def target(self, point: Point) -> float:
-        # The last step gains as the one before did, unless a change of free parameters spoils that.
-        last_gain = self.rate(1) if self.objective.penalty.is_smooth else max(self.rate(1), 1e-3)
-        share = self.tol**3 / last_gain if self.polish else self.tol / SAFETY
-        return min(share * point.value, self.check_below)
+    def _record(self, point: Point, gap: float) -> None:
+        if self.gaps and self.gaps[-1] > 0:
+            self.last_rate = min(max(gap / self.gaps[-1], 1e-12), SLOWEST_RATE)
+        self.gaps.append(gap)
+        share = self.tol / SAFETY
+        if self.polish:
+            # The last step gains as the one before did, unless it frees or holds a parameter.
+            least = 0.0 if self.objective.penalty.is_smooth else 1e-3
+            share = self.tol**3 / max(self.last_rate, least)
+        self.target = max(min(share * point.value, self.check_below), 1e-300)
 
-    def iterations_left(self, point: Point) -> float:
-        excess = self.gaps[-1] / max(self.target(point), 1e-300)
-        return math.log(max(excess, 1.0)) / -math.log(min(self.rate(1), self.rate(3)))
+    def iterations_left(self) -> float:
+        rate = self.last_rate if self.polish else min(self.last_rate, self.rate(3))
+        return math.log(max(self.gaps[-1] / self.target, 1.0)) / -math.log(rate)
 
     def judge(
         self, point: Point, step: Array, gap: float, preconditioner: Preconditioner, built_at: Array
     ) -> Verdict:
         """Whether ``point.params + step`` is the answer; ``gap`` is the step's predicted gain."""
-        self.gaps.append(gap)
+        self._record(point, gap)
+        if gap > max(self.target, DRIFT_GAP, ROUNDING_GAP * point.value):
+            return Verdict.GO_ON
         drifted = gap < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE
         stalled = self._has_stalled(point, 2 if preconditioner.is_exact else 3 * WINDOW)
         may_end = drifted or stalled
         is_newton = preconditioner.is_exact and built_at is point.params
         # At a steady rate the steps to come form a geometric series.
         steps_to_come = 1.0 if is_newton else 1 / (1 - math.sqrt(self.rate()))
-        if gap * steps_to_come > self.target(point) and not may_end:
+        if gap * steps_to_come > self.target and not may_end:
             return Verdict.GO_ON
         if self.aim is Aim.ROUGH:
             return Verdict.CONVERGED
@@ -112,8 +120,8 @@ class Stopping:
             return Verdict.DRIFTING
         excess = max(moved.probability / allowed, moved.score / SETTLED_SCORE)
         if excess <= 1:
-            return Verdict.CONVERGED if stalled or gap <= self.target(point) else Verdict.GO_ON
-        self.check_below = gap * steps_to_come / (SAFETY * excess**2)
+            return Verdict.CONVERGED if stalled or gap <= self.target else Verdict.GO_ON
+        self.target = self.check_below = gap * steps_to_come / (SAFETY * excess**2)
         return Verdict.GO_ON
 
     def _has_stalled(self, point: Point, patience: int) -> bool:

@@ -59,7 +59,9 @@ def likelihood_of(
     first = 0 if reference is None else int(codes_among(model.classes_, [reference], 1)[0])
     with data.source(model.fit_intercept, penalised=False) as source:
         check_order(source, "Inference")
-        yield Likelihood(model, names, source, data.weight_scale, covariance == "robust", first)
+        yield Likelihood(
+            model, names, source.for_many_passes(), data.weight_scale, covariance == "robust", first
+        )
 
 
 _OTHER_DATA = (

@@ -24,7 +24,7 @@ class _Recipe(PerClassRecipe):
 
 def solve_firth(source: Source, weight_scale: float, tol: float, max_iter: int) -> Solution:
     check_order(source, "firth=True")
-    columns = Independent(source)
+    columns = Independent(source.for_many_passes())
     if not columns.source.width:
         return Solution(0 * null_model(source), True, 1)
     objective = FirthObjective(columns.source, weight_scale)

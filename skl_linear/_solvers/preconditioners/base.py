@@ -71,11 +71,15 @@ class Recipe(ABC):
 
     @abstractmethod
     def cost(self, loss: float | None) -> float:
-        """The cost of a build at that total loss; None for a first, which cannot sample rows."""
+        """The cost of a build at that total loss; None for one by `level_collector`."""
 
     @abstractmethod
     def collector(self, previous: Preconditioner | None) -> Collector:
         """A function of a block and its residuals, whose sum `build` takes."""
+
+    def level_collector(self) -> Collector:
+        """A `collector` for parameters with no slopes, where every row has the same curvature."""
+        return self.collector(None)
 
     @abstractmethod
     def build(self, collected: Any, penalty: Penalty) -> Preconditioner: ...

@@ -53,7 +53,7 @@ class Full(Preconditioner):
         self.factor = DampedCholesky(hessian, ridges.ravel())
         self.diagonal = self.factor.diagonal.reshape(ridges.shape)
         self.is_single = hessian.dtype == np.float32
-        self.is_exact = from_all_rows and not self.is_single
+        self.is_exact = from_all_rows
 
     def solve(self, gradient: Array) -> Array:
         step = self.factor.solve(gradient.ravel())
@@ -74,7 +74,7 @@ class FullRecipe(Recipe):
     """
 
     def __init__(self, source: Source, exact: bool = False) -> None:
-        self.source, self.exact = source, exact
+        self.source = source
         self.order = source.n_scores * source.width
         self.size = np.inf
         if not exact and is_worth_sampling(source, costs.dense_gram(self.order)):
@@ -85,14 +85,16 @@ class FullRecipe(Recipe):
 
     def cost(self, loss: float | None) -> float:
         source = self.source
-        if loss is None or self.size == np.inf:
+        if loss is None:
+            return source.n_rows * source.gram_row_cost + self.factoring
+        if self.size == np.inf:
             return source.n_rows * costs.dense_gram(self.order) + self.factoring
         n_pairs = source.n_scores * (source.n_scores - 1) / 2
         draws = n_pairs * (costs.ITERATION + 3.0 * source.n_rows) + 5.0 * self.order**2
         return draws + sampled_cost(source, self.size, loss, self.factoring)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
-        dtype = np.float64 if self.exact else precision(previous, self.order)
+        dtype = precision(previous, self.source.n_rows, self.order)
 
         def collect_all(block: Block, residuals: Array) -> Array:
             return outer_products(block, probabilities(residuals, block), block.weights, dtype)
@@ -113,6 +115,15 @@ class FullRecipe(Recipe):
             return sampled_grams(block, starmap(pair, pairs), len(pairs), dtype)
 
         return collect_pairs
+
+    def level_collector(self) -> Collector:
+        def collect(block: Block, residuals: Array) -> Array:
+            shares = residuals[:, 0] + (np.arange(len(residuals)) == block.labels[0])
+            gram = block.gram(block.row_weights())
+            products = shares[:, None, None, None] * shares[:, None] * gram[:, None]
+            return products.reshape(len(shares) * len(gram), -1)
+
+        return collect
 
     def build(self, collected: Array, penalty: Penalty) -> Preconditioner:
         n_classes, products = self.source.n_scores, collected

@@ -28,7 +28,7 @@ class PerClass(Preconditioner):
         self.diagonal = np.array([factor.diagonal for factor in self.factors])
         self.is_single = grams.dtype == np.float32
         self.is_whole = len(grams) == 1
-        self.is_exact = from_all_rows and self.is_whole and not self.is_single
+        self.is_exact = from_all_rows and self.is_whole
 
     def solve(self, gradient: Array) -> Array:
         pairs = zip(self.factors, gradient, strict=True)
@@ -43,7 +43,7 @@ class PerClass(Preconditioner):
 
 class PerClassRecipe(Recipe):
     def __init__(self, source: Source, exact: bool = False) -> None:
-        self.source, self.exact = source, exact
+        self.source = source
         width, n_scores = source.width, source.n_scores
         self.row_cost = n_scores * source.gram_row_cost
         self.size = np.inf
@@ -54,13 +54,15 @@ class PerClassRecipe(Recipe):
         self.fits = n_scores * width**2 <= MAX_VALUES
 
     def cost(self, loss: float | None) -> float:
-        if loss is None or self.size == np.inf:
+        if loss is None:
+            return self.source.n_rows * self.source.gram_row_cost + self.factoring
+        if self.size == np.inf:
             return self.source.n_rows * self.row_cost + self.factoring
         return sampled_cost(self.source, self.size, loss, self.factoring)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         width = self.source.width
-        dtype = np.float64 if self.exact else precision(previous, width)
+        dtype = precision(previous, self.source.n_rows, width)
         sampler = None
         if previous is not None and self.size < np.inf:
             sampler = Sampler(self.source, previous, self.size)
@@ -71,6 +73,13 @@ class PerClassRecipe(Recipe):
                 return np.array([block.gram(row, dtype) for row in weights]), False
             requests = zip(weights, sampler.rates(block, weights), strict=True)
             return sampled_grams(block, requests, len(weights), dtype), True
+
+        return collect
+
+    def level_collector(self) -> Collector:
+        def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
+            sizes = np.abs(residuals[:, :1, np.newaxis])
+            return sizes * (1 - sizes) * block.gram(block.row_weights()), False
 
         return collect
 

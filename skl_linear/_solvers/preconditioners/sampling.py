@@ -22,8 +22,8 @@ ROWS_PER_LOSS = 10
 N_PROBES = 3
 # Drawing a sample costs about a pass, so a Hessian cheaper than this many is built from all rows.
 SAMPLE_FROM_PASSES = 3.0
-# From this width the product outweighs the copy, and float32 halves it.
-SINGLE_FROM_WIDTH = 64
+# From this many multiplications, float32 saves more than checking its accuracy costs.
+SINGLE_FROM = 1.5e6
 # float32 resolves a Cholesky pivot down to this share of its diagonal, and diagonals in this range.
 SINGLE_FLAT = 2e-5
 SINGLE_RANGE = 1e20
@@ -43,20 +43,21 @@ def sampled_cost(source: Source, size: float, loss: float, factoring: float) -> 
     n_rows = source.n_scores * min(size, source.n_rows)
     n_rows = min(n_rows, ROWS_PER_LOSS * loss * min(source.n_scores, 2))
     cost = n_rows * source.gram_row_cost + factoring
-    return source.pass_cost + cost * (0.6 if source.width >= SINGLE_FROM_WIDTH else 1)
+    return source.pass_cost + 0.6 * cost  # In float32.
 
 
-def precision(previous: Preconditioner | None, width: int) -> Any:
-    if previous is None or width < SINGLE_FROM_WIDTH or is_beyond_single(previous):
+def precision(previous: Preconditioner | None, n_rows: int, order: int) -> Any:
+    if previous is None or n_rows * order**2 < SINGLE_FROM or is_beyond_single(previous):
         return np.float64
     return np.float32
 
 
 def is_beyond_single(preconditioner: Preconditioner) -> bool:
-    seen = preconditioner.diagonal[preconditioner.diagonal > 0]
+    diagonal = preconditioner.diagonal
+    seen = diagonal[diagonal > 0]
     if not len(seen) or seen.max() > SINGLE_RANGE or seen.min() < 1 / SINGLE_RANGE:
         return True
-    return preconditioner.count_flat(SINGLE_FLAT) > preconditioner.count_flat(0.0)
+    return preconditioner.count_flat(SINGLE_FLAT) > diagonal.size - len(seen)
 
 
 class Sampler:

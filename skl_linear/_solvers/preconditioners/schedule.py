@@ -57,12 +57,15 @@ def recipes_for(source: Source, is_smooth: bool) -> list[Recipe]:
 
 
 class Schedule:
-    def __init__(self, source: Source, can_sample: bool, recipes: list[Recipe]) -> None:
+    def __init__(
+        self, source: Source, recipes: list[Recipe], can_sample: bool, is_level: bool
+    ) -> None:
         self.recipes = recipes
         self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
         self.level = 0
         self.spent = self.spent_since_build = 0.0
-        self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0, np.inf if can_sample else None)
+        if can_sample or is_level or source.n_scores == 1:
+            self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0, np.inf if can_sample else None)
 
     @property
     def recipe(self) -> Recipe:
