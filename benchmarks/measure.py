@@ -9,11 +9,11 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 # Each turn repeats a call for this long, after a pause in which the other's threads go to sleep.
-TURN_SECONDS = 0.15
-PAUSE_SECONDS = 0.12
+TURN_SECONDS = 0.05
+PAUSE_SECONDS = 0.06
 TURNS = 3
 # A call slower than this runs once.
-SLOW_SECONDS = 2.5
+SLOW_SECONDS = 1.5
 
 
 @dataclass

@@ -32,6 +32,11 @@ def cholesky(size: float) -> float:
     return size**2 * (3.0 + 0.0036 * size)
 
 
+def summing(size: float) -> float:
+    """Adding up one matrix from each block."""
+    return 6.0 * size**2
+
+
 def triangular_solves(size: float) -> float:
     """One solve with a Cholesky factor."""
     return 2_000.0 + 0.15 * size**2

@@ -21,10 +21,10 @@ from .preconditioners.schedule import Schedule, is_small, recipes_for
 from .progress import report
 from .stopping import Aim, Stopping, Verdict
 
-# The curvature has changed once the objective has fallen by this share; a diagonal is too crude to
-# gain from any but a large change.
+# The curvature has changed once the objective has fallen by this share; a crude preconditioner
+# gains only from a large change.
 CHANGED = 0.02
-CHANGED_DIAGONAL = 0.5
+CHANGED_CRUDE = 0.5
 # No direction has more curvature than the diagonal times the number of parameters. A step that met
 # this many times more did so on an outlier which has since moved off.
 OUTDATED = 2.0
@@ -161,8 +161,8 @@ class Descent:
         return step, gap
 
     def _scale(self) -> float:
-        """A diagonal is right only up to a factor, which the latest step reveals."""
-        if self.preconditioner.sees_correlation or not self.memory.order:
+        """The factor by which a crude preconditioner is off, as the latest step reveals it."""
+        if not (self.preconditioner.is_crude and self.memory.order):
             return 1.0
         change, curvature = self.memory.newest()
         change = change.reshape(self.preconditioner.diagonal.shape)
@@ -183,7 +183,7 @@ class Descent:
         return self.schedule.is_due(stopping.iterations_left(), changed, point.loss)
 
     def _has_changed(self, point: Point, gap: float = 0.0) -> bool:
-        share = CHANGED if self.preconditioner.sees_correlation else CHANGED_DIAGONAL
+        share = CHANGED_CRUDE if self.preconditioner.is_crude else CHANGED
         return self._built_at[1] - point.value + gap > share * point.value
 
     def _collector(self, gap: float) -> Collector:

@@ -15,7 +15,7 @@ from .representatives import representatives
 REFINE_BELOW = 3e-3
 N_REFINEMENTS = 2
 # Leverages cost as much a row as the Gram matrix does, so wide data get fewer representatives.
-SAMPLE_BITS, WIDE_SAMPLE_BITS, WIDE = 11, 10, 100
+SAMPLE_BITS, WIDE_SAMPLE_BITS, WIDE = 11, 10, 40
 
 
 def fit_primal(source: Source, alpha: float, units: Array, moments: Moments | None = None) -> Fit:

@@ -24,6 +24,8 @@ class Preconditioner(ABC):
     is_exact = False
     #: Whether it stands for the whole Hessian, so that a refresh outdates any correction to it.
     is_whole = False
+    #: Whether it is right only up to a factor, and gains only from a large change of curvature.
+    is_crude = False
     #: Whether it knows how the columns are correlated.
     sees_correlation = True
     #: Whether it was built in float32.

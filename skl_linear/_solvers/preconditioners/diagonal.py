@@ -15,6 +15,7 @@ CANCELLED = 1e-12
 
 
 class Diagonal(Restrictable):
+    is_crude = True
     sees_correlation = False
 
     def __init__(self, squares: Array, sums: Array | None, ridge: Array) -> None:

@@ -50,7 +50,7 @@ class PerClassRecipe(Recipe):
         if not exact and is_worth_sampling(source, self.row_cost):
             self.size = sample_size(source, self.row_cost)
         self.solve_cost = n_scores * costs.triangular_solves(width)
-        self.factoring = n_scores * costs.cholesky(width)
+        self.factoring = n_scores * (costs.cholesky(width) + costs.summing(width) * (n_scores > 1))
         self.fits = n_scores * width**2 <= MAX_VALUES
 
     def cost(self, loss: float | None) -> float:

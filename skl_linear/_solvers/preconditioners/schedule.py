@@ -14,6 +14,7 @@ from .diagonal import DiagonalRecipe
 from .full import FullRecipe
 from .kernel import KernelRecipe
 from .per_class import PerClassRecipe
+from .shared import SharedRecipe
 
 # Up to these sizes a fit is Newton's method on all rows, and runs to nearly full precision.
 SMALL_PARAMETERS = 200
@@ -34,6 +35,10 @@ ITERATIONS_AFTER_UPGRADE = 8.0
 RESTRICTED_SHARE = 1.0
 
 
+# With fewer classes, a matrix for each costs hardly more than one for all.
+SHARED_FROM_CLASSES = 5
+
+
 def has_few_parameters(source: Source) -> bool:
     return (source.n_classes - 1) * source.n_features <= SMALL_PARAMETERS
 
@@ -51,6 +56,8 @@ def recipes_for(source: Source, is_smooth: bool) -> list[Recipe]:
     recipes: list[Recipe] = [DiagonalRecipe(source), by_class]
     if source.n_scores > 1:
         recipes.append(FullRecipe(source))
+        if is_smooth and by_class is not kernel and source.n_scores >= SHARED_FROM_CLASSES:
+            recipes.insert(1, SharedRecipe(source))
     for recipe in recipes * (not is_smooth):
         recipe.solve_cost += RESTRICTED_SHARE * recipe.factoring
     return [recipe for recipe in recipes if recipe.fits]
