@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="only the small workloads")
     parser.add_argument("--tune", action="store_true", help="find and record the best peers")
     parser.add_argument("--peer", action="append", help="with --tune: try only this peer")
+    parser.add_argument("--chart", metavar="PNG", help="also draw the ratios there")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
@@ -32,6 +33,8 @@ def main() -> None:
         for name in JOBS[job]
         if re.search(options.k, name) and (not options.quick or name.split()[0] in QUICK)
     ]
+    # Taking the jobs workload by workload loads each data set once.
+    chosen.sort(key=lambda case: case[1].split()[0])
     rows = []
     for job, name in chosen:
         try:
@@ -43,7 +46,10 @@ def main() -> None:
         except (ImportError, FileNotFoundError, LookupError) as error:
             print(f"skipped {job} on {name}: {error}", flush=True)
     if rows:
+        rows.sort(key=lambda row: list(JOBS).index(row.job))
         print(report.table(rows), report.summary(rows), sep="\n\n")
+        if options.chart:
+            report.chart(rows, options.chart)
 
 
 if __name__ == "__main__":

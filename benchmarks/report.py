@@ -47,3 +47,28 @@ def summary(rows: list[Row]) -> str:
 
 def table(rows: list[Row]) -> str:
     return "\n".join([HEADER, *map(line, sorted(rows, key=lambda row: row.ratio))])
+
+
+def chart(rows: list[Row], path: str) -> None:
+    """One dot a workload, for the jobs whose peer is another library."""
+    from matplotlib.figure import Figure
+
+    rows = [row for row in rows if row.ratio and not row.peer.startswith(("our own", "np.", "in "))]
+    jobs = list(dict.fromkeys(row.job for row in rows))
+    figure = Figure(figsize=(8, 1.2 + 0.32 * len(jobs)), layout="constrained")
+    ax = figure.subplots()
+    for report_only, name, colour in (
+        (False, "tuned to", "#0072B2"),
+        (True, "only reported", "#E69F00"),
+    ):
+        group = [row for row in rows if is_report_only(row) == report_only]
+        heights = [jobs.index(row.job) + 0.3 * (report_only - 0.5) for row in group]
+        ax.scatter([row.ratio for row in group], heights, s=14, color=colour, label=name)
+    ax.axvline(1, color="black", linewidth=0.8)
+    ax.set(xscale="log", xlabel="peer's time / ours", ylim=(len(jobs) - 0.5, -0.5))
+    ax.set_xticks([0.5, 1, 2, 5, 10, 20, 50, 100], ["0.5", "1", "2", "5", "10", "20", "50", "100"])
+    ax.set_yticks(range(len(jobs)), jobs)
+    ax.grid(color="#eeeeee")
+    ax.set_axisbelow(True)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.savefig(path, dpi=100)

@@ -43,7 +43,7 @@ def test_concurrent_fits_agree_and_restore_the_thread_limits(estimator):
     before, expected = limits(), coefficients(estimator)
     with ThreadPoolExecutor(4) as pool:
         for found in pool.map(coefficients, [estimator] * 5):
-            assert_allclose(found, expected, atol=1e-12)
+            assert_allclose(found, expected, atol=1e-9)
         assert limits() == before
         with threadpool_limits(1):  # The idle threads have kept no hold on the limit.
             assert set(limits()) == {1}

@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -174,11 +175,12 @@ def test_bad_parameters_are_named(model, error, message):
 
 
 @both_estimators
-def test_reordered_columns_are_refused_at_predict(estimator):
-    frame = pd.DataFrame(X, columns=NAMES)
-    model = estimator().fit(frame, Y)
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_reordered_columns_are_refused_at_predict(estimator, table):
+    columns = dict(zip(NAMES, X.T, strict=True))
+    model = estimator().fit(table(columns), Y)
     with pytest.raises(ValueError, match="same order"):
-        model.predict(frame[NAMES[::-1]])
+        model.predict(table(dict(reversed(columns.items()))))
     assert not hasattr(model.fit(X, Y), "feature_names_in_")
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 
 from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
 
-from ..measure import Contender, Row, compare, on_any_threads
+from ..measure import Contender, Row, best_time, compare, on_any_threads
 from ..peers import PEERS
 from ..problem import GAP, PROBABILITY_ERROR, Problem
 from ..tuning import recorded
@@ -27,6 +27,7 @@ NOT_SEPARATED = [
     "cells",
     "diamonds",
 ]
+ONE_THREAD = ["digits", "fertility", "flights", "sylva-std", "hiva", "imdb", "gaussian", "lending"]
 SPARSE_MODELS = [
     ("imdb", 1, 1), ("flights-sparse", 0.1, 1), ("hiva", 0.3, 1), ("sylva-std", 0.1, 1),
     ("speech-std", 0.3, 1), ("flights-std", 0.01, 1), ("mnist5k", 0.1, 1), ("cancer-std", 1, 1),
@@ -52,15 +53,21 @@ def judged(row: Row, problem: Problem, ours: Contender, peer: Contender) -> Row:
     return row
 
 
-def against_best_peer(job: str, name: str) -> Row:
+def against_best_peer(job: str, name: str, threads: int | None = None) -> Row:
     problem = PROBLEMS[job][name]
     best = recorded().get(problem.key)
     if best is None:
         raise LookupError("no peer on record reaches the gap; see --tune")
     load(problem.workload)
-    ours = Contender(problem.ours)
-    peer = Contender(partial(PEERS[best["peer"]], problem, best["tol"]), best["threads"])
-    return judged(compare(job, name, ours, {best["peer"]: peer}), problem, ours, peer)
+    ours = Contender(problem.ours, threads)
+    peer = Contender(partial(PEERS[best["peer"]], problem, best["tol"]), threads or best["threads"])
+    row = compare(f"{job}-one-thread" if threads else job, name, ours, {best["peer"]: peer})
+    row, X = judged(row, problem, ours, peer), problem.data.X
+    if X.size > 10**6 and not threads:
+        X = X if sparse.issparse(X) else np.asarray(X)
+        read = best_time(partial(X.dot, np.ones(X.shape[1], X.dtype)), 0.05)
+        row.note += f"; {row.ours / read:.0f} reads of X"
+    return row
 
 
 def against_defaults(name: str) -> Row:
@@ -91,7 +98,16 @@ def least_squares(name: str) -> Row:
     row.note = (
         f"residual {own:.0e}; peer's {residual(np.atleast_2d(ridge.coef_), ridge.intercept_):.0e}"
     )
+    if not sparse.issparse(X) and X.size > 10**5:
+        row.note += (
+            f"; {row.ours / best_time(partial(gram_and_factor, X), 0.05):.1f}x the BLAS floor"
+        )
     return row
+
+
+def gram_and_factor(X: np.ndarray) -> np.ndarray:
+    gram = X.T @ X if len(X) > X.shape[1] else X @ X.T
+    return np.linalg.cholesky(gram + np.eye(len(gram)))
 
 
 def default_against_penalised(name: str) -> Row:
@@ -109,6 +125,7 @@ JOBS: dict[str, dict[str, Callable[[], Row]]] = {
         job: {name: partial(against_best_peer, job, name) for name in PROBLEMS[job]}
         for job in PROBLEMS
     },
+    "l2-one-thread": {name: partial(against_best_peer, "l2", name, 1) for name in ONE_THREAD},
     "defaults": {name: partial(against_defaults, name) for name in EVERY},
     "least-squares": {name: partial(least_squares, name) for name in EVERY},
     "separation": {name: partial(default_against_penalised, name) for name in MAIN},

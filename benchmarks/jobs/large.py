@@ -53,7 +53,7 @@ def on_dask(peer_name: str, scheduler: str) -> Row:
             from dask_ml.linear_model import LogisticRegression
 
             # Its quickest solver, at the loosest power of ten that reaches the gap.
-            peer = Contender(partial(LogisticRegression(solver="lbfgs", tol=10.0).fit, X, y))
+            peer = Contender(partial(LogisticRegression(solver="lbfgs", tol=100.0).fit, X, y))
         row = compare("dask", f"1 GB, {scheduler}", ours, {peer_name: peer}, memory=False)
         passes: list[Any] = []
         with dask.config.set(scheduler=lambda *task, **_: passes.append(1) or dask.get(*task)):

@@ -20,23 +20,20 @@ from ..workloads import load
 
 GRID = np.logspace(-4, 4, 10)
 SHORT_GRID = [0.01, 0.1, 1.0, 10.0, 100.0]
-# The quickest solver, and the loosest power of ten for tol, whose mean scores are within
-# SCORE_ERROR of the exact ones. Each row's note shows the error reached.
-SCORE_ERROR = 1e-3
-EQUAL_ACCURACY: dict[str, dict[str, Any]] = {
-    "cancer-std": {"solver": "newton-cholesky", "tol": 1e-6},
-    "iris": {"solver": "newton-cholesky", "tol": 1e-6},
-    "default": {"solver": "newton-cholesky", "tol": 1e-4},
-    "sylva-std": {"solver": "newton-cholesky", "tol": 1e-7},
-    "imdb": {"solver": "newton-cg", "tol": 1e-8},
-    "churn": {"solver": "newton-cholesky", "tol": 1e-4},
+# The quickest solver, at the loosest power of ten for tol that brings its mean scores within about
+# 1e-3 of ours; on sylva at C=1e4 no tolerance does. Each row's note shows the difference.
+EQUAL_ACCURACY = {
+    "iris": 1e-5,
+    "cancer-std": 1e-5,
+    "default": 1e-2,
+    "sylva-std": 1e-6,
+    "churn": 1e-2,
 }
-PIPELINES: dict[str, dict[str, Any]] = {
-    "cancer": {"solver": "newton-cholesky", "tol": 1e-5},
-    "digits": {"solver": "newton-cg", "tol": 1e-6},
-    "sylva": {"solver": "newton-cholesky", "tol": 1e-6},
-    "fertility": {"solver": "lbfgs", "tol": 1e-2},
-    "cells": {"solver": "newton-cholesky", "tol": 1e-4},
+PIPELINES = {
+    "cancer": ("newton-cholesky", 1e-5),
+    "digits": ("newton-cg", 1e-6),
+    "fertility": ("lbfgs", 1e-2),
+    "cells": ("newton-cholesky", 1e-3),
 }
 SCORING = {"scoring": "neg_log_loss"}
 
@@ -55,7 +52,9 @@ def with_score_error(row: Row, ours: Contender, peer: Contender) -> Row:
 
 def logistic_path(job: str, name: str) -> Row:
     X, y, _ = load(name)
-    settings = {} if "defaults" in job else {**EQUAL_ACCURACY[name], "max_iter": 1000}
+    settings: Any = (
+        {} if "defaults" in job else {"solver": "newton-cholesky", "tol": EQUAL_ACCURACY[name]}
+    )
     peer: Any = GridSearchCV(LogisticRegression(**settings), {"C": GRID}, **SCORING)
     if "grid" not in job:
         peer = LogisticRegressionCV(Cs=GRID, use_legacy_attributes=False, **settings, **SCORING)
@@ -76,7 +75,7 @@ def least_squares_path(name: str) -> Row:
 
 
 def pipeline_search(name: str, n_jobs: int) -> Row:
-    X, y, _ = load(name)
+    (X, y, _), (solver, tol) = load(name), PIPELINES[name]
 
     def search(classifier: Any) -> Any:
         pipeline = Pipeline([("scale", StandardScaler()), ("fit", classifier)])
@@ -85,16 +84,17 @@ def pipeline_search(name: str, n_jobs: int) -> Row:
         )
 
     ours = Contender(search(CEELogisticClassifier()))
-    theirs = Contender(search(LogisticRegression(**PIPELINES[name], max_iter=1000)), 1)
-    row = compare(
-        "pipeline", f"{name} n_jobs={n_jobs}", ours, {PIPELINES[name]["solver"]: theirs}, False
-    )
+    theirs = Contender(search(LogisticRegression(solver=solver, tol=tol, max_iter=1000)), 1)
+    row = compare("pipeline", f"{name} n_jobs={n_jobs}", ours, {solver: theirs}, False)
     return with_score_error(row, ours, theirs)
 
 
 JOBS = {
     **{
-        job: {name: partial(logistic_path, job, name) for name in EQUAL_ACCURACY}
+        job: {
+            name: partial(logistic_path, job, name)
+            for name in [*EQUAL_ACCURACY, *["imdb"] * ("defaults" in job)]
+        }
         for job in ("cv", "cv-defaults", "cv-grid", "cv-grid-defaults")
     },
     "least-squares-cv": {

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._data.array_source import ArraySource
 from .._data.block import Block
 from .._data.shift import SAMPLE_ROWS, choose_shift
-from .._data.source import ArraySource, Source
+from .._data.source import Source
 from .._data.threads import Largest
 from .._typing import Array, Matrix
 from .._validation.features import check_features, column_peaks, explain_values

@@ -155,6 +155,14 @@ class Block(ABC):
         return self.labels.astype(np.intp) * self.n_rows + np.arange(self.n_rows)
 
 
+def count_classes(codes: Array, weights: Array | None, n_classes: int) -> Array:
+    """The weight in each class. Two classes can be counted far faster than by bincount."""
+    if n_classes == 2 and weights is None:
+        second = np.count_nonzero(codes)
+        return np.array([len(codes) - second, second])
+    return np.bincount(codes, weights, n_classes)
+
+
 def sum_arrays(arrays: Iterator[Array]) -> Array:
     """Sum freshly made arrays into the first."""
     total = next(arrays)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._typing import Array, Matrix
 from . import costs, threads
-from .source import BLOCK_VALUES, THREAD_COST, block_type
+from .array_source import BLOCK_VALUES, THREAD_COST, block_type
 
 
 def map_scores(X: Matrix, coef: Array, finish: Callable[[Array], Array]) -> Array:

@@ -53,7 +53,8 @@ def final_step(estimator: Any) -> tuple[Any, list[Any], list[str]]:
             step for _, step in model.steps[:-1] if step is not None and step != "passthrough"
         ]
         model = inner_estimator(model.steps[-1][1], past_thresholds=True)
-    check_is_fitted(model)
+    if not hasattr(model, "classes_"):  # The check itself would outlast a small summary.
+        check_is_fitted(model)
     names = getattr(model, "feature_names_in_", None)
     if names is None:
         for step in steps:

@@ -1,5 +1,6 @@
 """Firth's objective for two classes: the loss less half the log-determinant of its Hessian."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class FirthObjective(Objective):
         super().__init__(source, Penalty(np.zeros(source.width)))
         self.weight_scale = weight_scale
         # No Hessian exceeds the one at zero, so measuring from there keeps the value positive.
-        gram = source.sum(lambda block: block.gram(block.weights), large=True)
+        gram = source.sum(lambda block: block.gram(block.row_weights()), large=True)
         self._most = np.log(lapack.dpotrf(gram / 4)[0].diagonal()).sum()
 
     def evaluate(self, params: Array, collect: Collector | None = None) -> Point:
@@ -43,9 +44,8 @@ class FirthObjective(Objective):
             leverages = np.concatenate([np.einsum("pn,pn->n", part, part) for part in parts])
             added = leverages * curvatures(residuals, block)[0] / scale
             pull = block.pull(added * (residuals + (block.labels - 0.5)))
-            joined = block.kind(
-                block.X, block.labels, block.row_weights() + added, block.intercept, block.first_row
-            )
+            joined = copy.copy(block)
+            joined.weights = block.row_weights() + added
             return pull, collect(joined, residuals) if collect else None
 
         pull, collected = self.source.sum(visit, large=collect is not None)

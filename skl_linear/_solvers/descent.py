@@ -28,8 +28,8 @@ CHANGED_CRUDE = 0.5
 # No direction has more curvature than the diagonal times the number of parameters. A step that met
 # this many times more did so on an outlier which has since moved off.
 OUTDATED = 2.0
-# Far from the optimum, the step of a small fit is stretched
-# by this many times its predicted relative gain, up to double.
+# Far from the optimum, the step of a small fit is stretched by this many times its predicted
+# relative gain, up to double.
 STRETCH = 4.0
 STRETCH_FROM = 0.01
 # A gap that shrinks e-fold a step is down to rows that slide along the loss's exponential tail.
@@ -180,7 +180,11 @@ class Descent:
     def _is_refresh_due(self, point: Point, gap: float, stopping: Stopping) -> bool:
         self.schedule.count_iteration()
         changed = self.preconditioner.is_exact or self._has_changed(point, gap)
-        return self.schedule.is_due(stopping.iterations_left(), changed, point.loss)
+        # Far from the optimum, the rate of Newton's method says nothing about what is left.
+        is_far = self.preconditioner.is_exact and gap > CHANGED * point.value
+        return self.schedule.is_due(
+            math.inf if is_far else stopping.iterations_left(), changed, point.loss
+        )
 
     def _has_changed(self, point: Point, gap: float = 0.0) -> bool:
         share = CHANGED_CRUDE if self.preconditioner.is_crude else CHANGED

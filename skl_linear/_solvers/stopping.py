@@ -73,7 +73,9 @@ class Stopping:
             return 0.5
         return min(max(sum(self.gaps[-window:]) / earlier, 1e-12) ** (1 / window), SLOWEST_RATE)
 
-    def _record(self, point: Point, gap: float) -> None:
+    def _record(self, point: Point, gap: float, is_whole: bool) -> None:
+        if not self.gaps and is_whole:  # Newton's method gains more the nearer it starts.
+            self.last_rate = min(max(math.sqrt(gap / point.value), 1e-3), self.last_rate)
         if self.gaps and self.gaps[-1] > 0:
             self.last_rate = min(max(gap / self.gaps[-1], 1e-12), SLOWEST_RATE)
         self.gaps.append(gap)
@@ -92,7 +94,7 @@ class Stopping:
         self, point: Point, step: Array, gap: float, preconditioner: Preconditioner, built_at: Array
     ) -> Verdict:
         """Whether ``point.params + step`` is the answer; ``gap`` is the step's predicted gain."""
-        self._record(point, gap)
+        self._record(point, gap, preconditioner.is_whole)
         if gap > max(self.target, DRIFT_GAP, ROUNDING_GAP * point.value):
             return Verdict.GO_ON
         drifted = gap < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE

@@ -3,7 +3,8 @@
 import numpy as np
 
 from .._callbacks import Task
-from .._data.source import ArraySource, Source
+from .._data.array_source import ArraySource
+from .._data.source import Source
 from .._model.moments import Moments
 from .._solvers.least_squares.leave_one_out import Spectrum
 from .._solvers.least_squares.solve import needs_gram, solve_least_squares, solve_uncalibrated

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._data.array_source import ArraySource
 from .._data.shift import choose_shift
-from .._data.source import ArraySource, Source
+from .._data.source import Source
 from .._typing import Array, Matrix
 from .labels import as_labels, codes_among, encode_labels
 from .text import listing

@@ -34,6 +34,8 @@ def check_features(X: Matrix) -> tuple[Matrix, Array | None]:
         return X.tocsr(), None
     refuse_dask(X, "X")
     names = None
+    if "pyarrow" in sys.modules and isinstance(X, sys.modules["pyarrow"].Table):
+        X = X.to_pandas()
     if _is_frame(X, "pandas"):
         names, X = column_names(X), _from_pandas(X)
     elif _is_frame(X, "polars"):

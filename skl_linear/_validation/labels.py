@@ -58,7 +58,9 @@ def encode_labels(labels: Array) -> tuple[Array, Array]:
         if max(abs(int(low)), abs(int(high))) < COUNTED_SPAN:
             offsets = labels.astype(np.intp, copy=False)
             offsets = offsets - int(low) if low else offsets
-            present = np.bincount(offsets) > 0
+            # The two ends are present, so with no labels between them there is nothing to count.
+            span = int(high) - int(low) + 1
+            present = np.ones(span, bool) if span <= 2 else np.bincount(offsets) > 0
             codes = offsets if present.all() else (np.cumsum(present) - 1)[offsets]
             return (present.nonzero()[0] + int(low)).astype(labels.dtype), codes
     classes = np.unique(labels)

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._data.source import ArraySource, Source
+from .._data.array_source import ArraySource
+from .._data.block import count_classes
+from .._data.source import Source
 from .._data.threads import own_threads
 from .._typing import Array, Matrix
 from .features import (
@@ -84,7 +86,7 @@ class TrainingData:
     @property
     def class_totals(self) -> Array:
         """The sample weight in each class."""
-        return np.bincount(self.codes, self._given, len(self.classes)).astype(np.float64)
+        return count_classes(self.codes, self._given, len(self.classes)).astype(np.float64)
 
     def subset(self, rows: Array) -> "TrainingData":
         """The data of a fold, with the same class weights and `weight_scale` as the whole."""

@@ -50,8 +50,8 @@ def likelihood_of(
         X = step.transform(X)
     X, _ = check_columns(X, model.n_features_in_, getattr(model, "feature_names_in_", None))
     data = TrainingData(X, y, sample_weight, None)
-    if data.classes.tolist() != model.classes_.tolist() or not np.allclose(
-        data.class_totals, model.class_totals_, rtol=1e-9, atol=0
+    if data.classes.tolist() != model.classes_.tolist() or np.any(
+        np.abs(data.class_totals - model.class_totals_) > 1e-9 * model.class_totals_
     ):
         raise ValueError(_OTHER_DATA.format("their class counts differ"))
     if len(data.present) < len(data.classes):
@@ -156,8 +156,7 @@ class Likelihood:
             estimates = estimates + step
             point, gradient, information = self.at(estimates)
         self.estimates, self.point, self.information = estimates, point, information
-        inverse = lapack.dpotri(factor.lower, lower=1)[0]
-        self.inverse = np.tril(inverse) + np.tril(inverse, -1).T
+        self.inverse = lapack.dpotrs(factor.lower, np.eye(len(estimates)), lower=1)[0]
 
     def _is_beyond_tolerance(self, point: Point, step: Array, gap: float) -> bool:
         tol, change = max(self.model.tol, 1e-8), self._params(step)

@@ -105,7 +105,7 @@ def check_method(method: str, covariance: str) -> None:
 def _table(likelihood: Likelihood, quantile: float, profile: bool) -> tuple[Array, Array, Array]:
     """Coefficients, standard errors and limits, a row for each class but the reference."""
     source, n_others = likelihood.original, len(likelihood.others)
-    terms = np.roll(np.eye(source.width), int(source.intercept), axis=0)
+    terms = np.eye(source.width)[np.arange(source.width) - source.intercept]
     contrasts, identified = likelihood.contrast(terms)
     coef = likelihood.estimates.reshape(n_others, -1) @ contrasts.T
     size = contrasts.shape[1]

@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from skl_linear._data.source import block_type
+from skl_linear._data.array_source import block_type
+from skl_linear._data.dense import DenseBlock
+from skl_linear._data.packed import PackedBlock
 from skl_linear._data.sparse import compress
 
 FORMS = [np.ascontiguousarray, np.asfortranarray, sparse.csr_array, compress]
@@ -28,3 +30,19 @@ def test_products_match_plain_numpy(form, n_rows, n_features, n_scores, density)
     assert_allclose(block.extremes(), (X.min(axis=0), X.max(axis=0)))
     few = block.take(np.arange(5))
     assert_allclose(few.kernel(params[0, 1:]), X[:5] * params[0, 1:] @ X[:5].T, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(9001, 20), (900, 70)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_packed_block_has_the_same_products(shape, intercept):
+    rng = np.random.default_rng(0)
+    block = DenseBlock(rng.standard_normal(shape), np.zeros(shape[0], int), None, intercept)
+    packed, params, weights = (
+        PackedBlock(block),
+        rng.random((3, block.width)),
+        rng.random((3, shape[0])),
+    )
+    assert_allclose(packed.scores(params), block.scores(params), atol=1e-9)
+    assert_allclose(packed.pull(weights), block.pull(weights), atol=1e-9)
+    assert_allclose(packed.gram(weights[0]), block.gram(weights[0]), atol=1e-9)
+    assert_allclose(packed.gram(weights[0], np.float32), block.gram(weights[0]), atol=1e-2)

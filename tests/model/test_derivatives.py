@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skl_linear._data.source import ArraySource
+from skl_linear._data.array_source import ArraySource
 from skl_linear._model.hessian import hessian
 from skl_linear._model.objective import Objective
 from skl_linear._model.penalty import Penalty

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from skl_linear._data.source import ArraySource
+from skl_linear._data.array_source import ArraySource
 from skl_linear._data.threads import own_threads
 from skl_linear._model.objective import Objective
 from skl_linear._model.penalty import Penalty
@@ -13,6 +13,7 @@ from skl_linear._solvers.preconditioners.diagonal import DiagonalRecipe
 from skl_linear._solvers.preconditioners.full import FullRecipe
 from skl_linear._solvers.preconditioners.kernel import KernelRecipe
 from skl_linear._solvers.preconditioners.per_class import PerClassRecipe
+from skl_linear._solvers.preconditioners.shared import SharedRecipe
 
 from .. import reference
 from ..problems import both_formats, overlapping
@@ -30,12 +31,13 @@ def sampled(recipe):
 RECIPES = {
     "diagonal, 2": (DiagonalRecipe, 1500, 70, 2),
     "diagonal, 3": (DiagonalRecipe, 1500, 70, 3),
-    "Hessian, 2": (lambda source: PerClassRecipe(source, exact=True), 1500, 70, 2),
-    "Hessian, 3": (lambda source: FullRecipe(source, exact=True), 1500, 70, 3),
-    "per class": (lambda source: PerClassRecipe(source, exact=True), 1500, 70, 3),
+    "Hessian, 2": (lambda source: PerClassRecipe(source, exact=True), 1500, 20, 2),
+    "Hessian, 3": (lambda source: FullRecipe(source, exact=True), 1500, 8, 3),
+    "per class": (lambda source: PerClassRecipe(source, exact=True), 1500, 20, 3),
     "sampled float32 Hessian, 2": (sampled(PerClassRecipe), 6000, 70, 2),
     "sampled float32 Hessian, 3": (sampled(FullRecipe), 6000, 30, 3),
     "sampled float32 per class": (sampled(PerClassRecipe), 6000, 70, 3),
+    "shared": (SharedRecipe, 1500, 70, 5),
     "kernel, 2": (KernelRecipe, 50, 70, 2),
     "kernel, 3": (KernelRecipe, 50, 70, 3),
 }

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from ..._data.array_source import ArraySource
 from ..._data.block import Block
 from ..._data.dense import DenseBlock
-from ..._data.source import ArraySource, Source
+from ..._data.source import Source
 from ..._typing import Array
 from ..factor import Factor
 from .fit import Fit, Scored, skip_lone_rows

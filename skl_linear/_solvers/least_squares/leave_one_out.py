@@ -6,8 +6,9 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
+from ..._data.array_source import ArraySource
 from ..._data.block import Block
-from ..._data.source import ArraySource, Source
+from ..._data.source import Source
 from ..._model.moments import Centred, Moments
 from ..._typing import Array
 from ..factor import factor_columns

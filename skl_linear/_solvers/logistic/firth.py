@@ -9,8 +9,12 @@ from ..independent import Independent, check_order
 from ..preconditioners.base import Preconditioner
 from ..preconditioners.per_class import PerClassRecipe
 from ..progress import seen_as
+from ..stopping import Aim
 from .solution import Solution
 from .start import cold_start, null_model
+
+# Enough for overlapping classes, and too little to go far along a separating direction.
+START_ITER, START_TOL = 6, 1e-2
 
 
 class _Recipe(PerClassRecipe):
@@ -30,8 +34,17 @@ def solve_firth(source: Source, weight_scale: float, tol: float, max_iter: int) 
     objective = FirthObjective(columns.source, weight_scale)
     descent = Descent(columns.source, max_iter, recipes=[_Recipe(columns.source, exact=True)])
     with seen_as(columns.expand):
-        start, _ = cold_start(columns.source, objective.penalty)
+        start = _start(columns.source, objective.penalty)
         result = descent.descend(objective, start, tol)
     return Solution(
         columns.expand(result.params), result.status is Status.CONVERGED, descent.n_iter
     )
+
+
+def _start(source: Source, penalty: Penalty) -> Array:
+    """Near the plain optimum, if there is one: its passes cost a third as much."""
+    start, previous = cold_start(source, penalty)
+    if previous is not None:
+        return start
+    result = Descent(source, START_ITER).minimise(penalty, start, START_TOL, Aim.ROUGH)
+    return result.params if result.status is Status.CONVERGED else start

@@ -3,6 +3,8 @@
 import numpy as np
 
 from ..._data import costs
+from ..._data.array_source import ArraySource
+from ..._data.block import Block
 from ..._data.source import Source
 from ..._model.columns import Columns
 from ..._model.penalty import Penalty
@@ -41,7 +43,7 @@ def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner 
         source.pass_cost < LEAST_PASS_COST
     ):
         return null_model(source), None
-    sample = source.subsample(np.clip(ROWS_PER_CLASS / source.class_counts, rate, 1.0))
+    sample = _subsample(source, np.clip(ROWS_PER_CLASS / source.class_counts, rate, 1.0))
     penalty = _steadied(penalty, sample, 1 / rate)
     start, previous = cold_start(sample, penalty)
     descent = Descent(sample, MAX_ITER, previous)
@@ -51,6 +53,17 @@ def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner 
     if result.status is not Status.CONVERGED:
         return null_model(source), descent.preconditioner
     return result.params, descent.preconditioner
+
+
+def _subsample(source: Source, rates: Array) -> Source:
+    """Each row with its class's probability, reweighted to stand for the whole."""
+
+    def choose(block: Block) -> Block:
+        chosen = block.take(np.flatnonzero(block.uniform(0) <= rates[block.labels]))
+        chosen.weights = chosen.weighted(1 / rates[chosen.labels])
+        return chosen
+
+    return ArraySource.of(source.gather(choose), source.n_classes).for_many_passes()
 
 
 def _steadied(penalty: Penalty, sample: Source, row_weight: float) -> Penalty:

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from ..._data.array_source import ArraySource
 from ..._data.mapped import MappedSource
-from ..._data.source import ArraySource, Source
+from ..._data.source import Source
 from ..._model.objective import Objective
 from ..._model.penalty import Penalty
 from ..._typing import Array
