@@ -30,6 +30,12 @@ def recorded() -> dict[str, Any]:
     return json.loads(RECORD.read_text()) if RECORD.exists() else {}
 
 
+def warm_up(problem: Problem, peer: str) -> None:
+    """Import and compile the peer, on so few rows that they may well be singular."""
+    with threadpool_limits(1), suppress(np.linalg.LinAlgError):
+        PEERS[peer](problem.sample(), 1e-3)
+
+
 def _search(problem: Problem, peer: str, limit: float, results: Connection) -> None:
     """Send back the peer's best time and settings. An alarm ends this process if a fit is slow."""
 
@@ -71,9 +77,7 @@ def tune(problem: Problem, only: list[str] | None = None) -> None:
     best: tuple[float, Any] = (PATIENCE, None)
     for peer in only or applicable(problem):
         try:
-            # Import and compile once, here; so few rows may well be singular.
-            with threadpool_limits(1), suppress(np.linalg.LinAlgError):
-                PEERS[peer](problem.sample(), 1.0)
+            warm_up(problem, peer)
         except ImportError as error:
             print(f"skipped {peer}: {error}")
             continue

@@ -12,7 +12,7 @@ from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
 from ..measure import Contender, Row, best_time, compare, on_any_threads
 from ..peers import PEERS
 from ..problem import GAP, PROBABILITY_ERROR, Problem
-from ..tuning import recorded
+from ..tuning import recorded, warm_up
 from ..workloads import FORMS, MAIN, REPORT_ONLY, load
 
 EVERY = [*MAIN, *FORMS, *REPORT_ONLY]
@@ -58,7 +58,7 @@ def against_best_peer(job: str, name: str, threads: int | None = None) -> Row:
     best = recorded().get(problem.key)
     if best is None:
         raise LookupError("no peer on record reaches the gap; see --tune")
-    load(problem.workload)
+    warm_up(problem, best["peer"])
     ours = Contender(problem.ours, threads)
     peer = Contender(partial(PEERS[best["peer"]], problem, best["tol"]), threads or best["threads"])
     row = compare(f"{job}-one-thread" if threads else job, name, ours, {best["peer"]: peer})
