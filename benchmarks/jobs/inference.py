@@ -55,7 +55,7 @@ def firth(name: str) -> Row:
 JOBS = {
     "summary": {
         name: partial(with_summary, name)
-        for name in (*GENERATED, "default", "fertility", "flights", "hmda", "cells")
+        for name in (*GENERATED, "default", "fertility", "flights", "hmda")
     },
     "firth": {
         name: partial(firth, name)

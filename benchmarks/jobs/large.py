@@ -48,13 +48,16 @@ def on_dask(peer_name: str, scheduler: str) -> Row:
         X, y = dask.persist(
             *(da.from_array(part, (rows, -1)[: part.ndim], name=False) for part in problem.data[:2])
         )
+        MODELS["logistic"]().fit(X, y)  # Waits for the data to arrive, and the workers to import.
         ours, peer = Contender(partial(MODELS["logistic"]().fit, X, y)), Contender(problem.ours)
         if peer_name == "dask-ml":
             from dask_ml.linear_model import LogisticRegression
 
             # Its quickest solver, at the loosest power of ten that reaches the gap.
             peer = Contender(partial(LogisticRegression(solver="lbfgs", tol=100.0).fit, X, y))
-        row = compare("dask", f"1 GB, {scheduler}", ours, {peer_name: peer}, memory=False)
+        row = compare(
+            "dask", f"1 GB, {scheduler}, beside {peer_name}", ours, {peer_name: peer}, memory=False
+        )
         passes: list[Any] = []
         with dask.config.set(scheduler=lambda *task, **_: passes.append(1) or dask.get(*task)):
             MODELS["logistic"]().fit(

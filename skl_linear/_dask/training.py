@@ -50,6 +50,8 @@ def _survey(size: int, names: Array | None, X: Any, y: Any, given: Any) -> list[
 
 
 class DaskTrainingData(TrainingData):
+    _is_tiny = False
+
     def __init__(self, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> None:
         example, self.names = check_features(example_rows(X))
         self.n_features = example.shape[1]

@@ -32,9 +32,9 @@ def cholesky(size: float) -> float:
     return size**2 * (3.0 + 0.0036 * size)
 
 
-def summing(size: float) -> float:
-    """Adding up one matrix from each block."""
-    return 6.0 * size**2
+def another_matrix(size: float) -> float:
+    """Handling one more matrix: the interpreter's share, and adding up each block's part of it."""
+    return 2 * ITERATION + 6.0 * size**2
 
 
 def triangular_solves(size: float) -> float:

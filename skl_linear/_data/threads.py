@@ -89,12 +89,12 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def own_threads() -> Iterator[None]:
+def own_threads(is_needed: bool = True) -> Iterator[None]:
     """Take over BLAS's threads for `run` and `tree_sum`.
 
     Floating-point warnings are off inside: callers read overflow and NaN off their results.
     """
-    was_fitting, _local.is_fitting = _local.is_fitting, True
+    was_fitting, _local.is_fitting = _local.is_fitting, _local.is_fitting or is_needed
     try:
         n_threads()
         with np.errstate(all="ignore"):

@@ -31,6 +31,8 @@ MAX_COEFFICIENTS = 50_000_000
 ID_ROWS = 20
 # The intercept of a class that has no weight: finite, but its probability is exactly 0.
 ABSENT = -1e6
+# Below both of these BLAS has no use for threads, and finding its libraries would outlast the fit.
+TINY_ORDER, TINY_VALUES = 48, 20_000
 
 
 class TrainingData:
@@ -121,7 +123,7 @@ class TrainingData:
         if not penalised and has_tiny_values(self.X):
             refuse_vanishing_columns(self._peaks(), self.names)
         try:
-            with own_threads():
+            with own_threads(not self._is_tiny):
                 yield self._source(intercept)
         except FloatingPointError as error:
             self._explain_values()
@@ -131,6 +133,11 @@ class TrainingData:
         return ArraySource(
             self.X, self.labels, self.weights, len(self.present), intercept, self.rows
         )
+
+    @property
+    def _is_tiny(self) -> bool:
+        order = (self.n_features + 1) * (len(self.classes) if len(self.classes) > 2 else 1)
+        return order < TINY_ORDER and self.X.shape[0] * order < TINY_VALUES
 
     def _peaks(self) -> Array:
         return column_peaks(self.X)

@@ -50,7 +50,9 @@ class PerClassRecipe(Recipe):
         if not exact and is_worth_sampling(source, self.row_cost):
             self.size = sample_size(source, self.row_cost)
         self.solve_cost = n_scores * costs.triangular_solves(width)
-        self.factoring = n_scores * (costs.cholesky(width) + costs.summing(width) * (n_scores > 1))
+        self.factoring = n_scores * costs.cholesky(width) + (n_scores - 1) * costs.another_matrix(
+            width
+        )
         self.fits = n_scores * width**2 <= MAX_VALUES
 
     def cost(self, loss: float | None) -> float:
