@@ -15,7 +15,14 @@ from ._callbacks import CallbackSupportMixin
 from ._data.scoring import map_scores
 from ._geometry.unwrap import dense_coef
 from ._typing import Array, Matrix
-from ._validation.features import check_features, column_peaks, explain_values, is_dask, same_names
+from ._validation.features import (
+    check_features,
+    check_names,
+    column_peaks,
+    explain_values,
+    is_dask,
+    same_names,
+)
 from ._validation.training import TrainingData
 from .boundary import DecisionBoundary
 
@@ -190,9 +197,12 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
 
     def _check_new_rows(self, X: Matrix) -> tuple[Matrix, Array | None]:
         values, names = check_features(X)
-        same = same_names(names, getattr(self, "feature_names_in_", None))
+        fitted = getattr(self, "feature_names_in_", None)
+        same = same_names(names, fitted)
         if not same or values.shape[1] != getattr(self, "n_features_in_", values.shape[1]):
             validate_data(self, X, reset=False, skip_check_array=True)
+            # scikit-learn does not read the names of every kind of frame.
+            check_names(names, fitted)
         return values, names
 
 

@@ -166,7 +166,7 @@ def test_distance_is_to_the_nearest_true_border():
         (lambda b: b.slice({"a": 1, 0: 2}), "at most once"),
         (lambda b: b.slice({"a": np.nan}), "finite"),
         (lambda b: b.at(1.0), "probability"),
-        (lambda b: b.distance(pd.DataFrame([[1, 2, 3]], columns=list("cba"))), "in that order"),
+        (lambda b: b.distance(pd.DataFrame([[1, 2, 3]], columns=list("cba"))), "same order"),
     ],
 )
 def test_misuse_is_explained(call, message):

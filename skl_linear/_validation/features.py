@@ -54,12 +54,16 @@ def check_columns(X: Matrix, n_features: int, expected: Any) -> tuple[Matrix, Ar
     X, names = check_features(X)
     if X.shape[1] != n_features:
         raise ValueError(f"X has {X.shape[1]} features, but the model has {n_features}.")
+    check_names(names, expected)
+    return X, names
+
+
+def check_names(names: Array | None, expected: Any) -> None:
     if names is not None and expected is not None and names.tolist() != list(expected):
         raise ValueError(
-            f"X has {listing('column', names)}, but the model has {listing('column', expected)}, "
-            "in that order."
+            f"X has {listing('column', names)}, but the model has {listing('column', expected)}. "
+            "They must be the same, and in the same order."
         )
-    return X, names
 
 
 def position(feature: Any, positions: Mapping[Any, int], n_features: int) -> int:
