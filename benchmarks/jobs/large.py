@@ -45,9 +45,12 @@ def on_dask(peer_name: str, scheduler: str) -> Row:
         else dask.config.set(scheduler="threads")
     ):
         rows = ROWS_IN_A_GIGABYTE // N_CHUNKS
-        X, y = dask.persist(
-            *(da.from_array(part, (rows, -1)[: part.ndim], name=False) for part in problem.data[:2])
-        )
+        # The copy makes the workers own their chunks, as if they had loaded them. Chunks sent from
+        # the client arrive misaligned, and would be copied again in every pass.
+        chunked = [
+            da.from_array(part, (rows, -1)[: part.ndim], name=False) for part in problem.data[:2]
+        ]
+        X, y = dask.persist(*(part.map_blocks(np.copy) for part in chunked))
         MODELS["logistic"]().fit(X, y)  # Waits for the data to arrive, and the workers to import.
         ours, peer = Contender(partial(MODELS["logistic"]().fit, X, y)), Contender(problem.ours)
         if peer_name == "dask-ml":
@@ -60,9 +63,7 @@ def on_dask(peer_name: str, scheduler: str) -> Row:
         )
         passes: list[Any] = []
         with dask.config.set(scheduler=lambda *task, **_: passes.append(1) or dask.get(*task)):
-            MODELS["logistic"]().fit(
-                *(da.from_array(p, (rows, -1)[: p.ndim], name=False) for p in problem.data[:2])
-            )
+            MODELS["logistic"]().fit(*chunked)
     gap = problem.gap(ours.result)
     row.valid, row.note = (
         gap < GAP,

@@ -84,6 +84,7 @@ def pipeline_search(name: str, n_jobs: int) -> Row:
         )
 
     ours = Contender(search(CEELogisticClassifier()))
+    ours.call()  # Starts the workers.
     theirs = Contender(search(LogisticRegression(solver=solver, tol=tol, max_iter=1000)), 1)
     row = compare("pipeline", f"{name} n_jobs={n_jobs}", ours, {solver: theirs}, False)
     return with_score_error(row, ours, theirs)

@@ -85,8 +85,8 @@ class FullRecipe(Recipe):
 
     def cost(self, loss: float | None) -> float:
         source = self.source
-        if loss is None:
-            return source.n_rows * source.gram_row_cost + self.factoring
+        if loss is None:  # This build is cheap, but it commits the descent to the later ones.
+            return source.n_rows * source.gram_row_cost + self.factoring + self.cost(np.inf) / 2
         if self.size == np.inf:
             return source.n_rows * costs.dense_gram(self.order) + self.factoring
         n_pairs = source.n_scores * (source.n_scores - 1) / 2

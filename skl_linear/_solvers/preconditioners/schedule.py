@@ -36,7 +36,7 @@ RESTRICTED_SHARE = 0.3
 
 
 # With fewer classes, a matrix for each costs hardly more than one for all.
-SHARED_FROM_CLASSES = 5
+SHARED_FROM_CLASSES = 20
 
 
 def has_few_parameters(source: Source) -> bool:
