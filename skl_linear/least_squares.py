@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from ._base import LinearClassifier
 from ._callbacks import reports_progress
+from ._data.shift import choose_shift
 from ._data.threads import own_threads
 from ._messages import warn_about_least_squares
 from ._model.moments import Moments
@@ -167,9 +168,8 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         stream = None if is_first else self._stream_so_far(intercept)
         if not len(batch.labels):
             return self  # No row has any weight.
-        if stream is not None:
-            shift = stream.shift
-            batch.shift = lambda *_: shift
+        if intercept:
+            batch.shift = choose_shift(values, batch.rows) if stream is None else stream.shift
         with batch.source(intercept, alpha > 0) as source:
             if stream is None:
                 stream = Stream.of(source, Moments.of(source), 1.0, batch.class_sizes)

@@ -9,8 +9,8 @@ import dask.array as da
 import numpy as np
 
 from .._data.threads import add
-from .._typing import Array, Matrix
-from .._validation.features import check_features, is_dask
+from .._typing import Matrix
+from .._validation.features import is_dask
 
 # Each task of the reduction adds this many partial sums.
 FAN_IN = 8
@@ -61,9 +61,9 @@ def _lengths(X: Any) -> tuple[int, ...]:
     return dask.compute(*(chunk.shape[0] for chunk in row_chunks(X)))
 
 
-def in_memory(chunk: Any) -> tuple[Matrix, Array | None]:
-    """`check_features` for one chunk, which may also be an array of the ``sparse`` package."""
-    return check_features(chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk)
+def plain(chunk: Any) -> Any:
+    """A chunk as an estimator takes it: an array of the ``sparse`` package becomes SciPy's."""
+    return chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk
 
 
 def sum_over(function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from .._typing import Array
 from .._validation.labels import as_labels, check_length
 from .._validation.weights import check_sample_weight
-from .chunks import aligned_chunks, example_rows, row_chunks, sum_over
+from .chunks import aligned_chunks, example_rows, plain, row_chunks, sum_over
 
 
 def predict_lazily(estimator: Any, method: str, X: Any) -> Any:
@@ -32,9 +32,7 @@ def predict_lazily(estimator: Any, method: str, X: Any) -> Any:
 def _predict(estimator: Any, method: str, empty: Array, chunk: Any) -> Array:
     if not chunk.shape[0]:
         return empty
-    return getattr(estimator, method)(
-        chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk
-    )
+    return getattr(estimator, method)(plain(chunk))
 
 
 def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:

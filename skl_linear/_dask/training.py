@@ -17,7 +17,7 @@ from .._validation.features import check_features, column_peaks, explain_values
 from .._validation.labels import as_labels, check_length, codes_among, encode_labels, require_y
 from .._validation.training import TrainingData, check_size
 from .._validation.weights import check_sample_weight, class_weights
-from .chunks import aligned_chunks, example_rows, in_memory, row_chunks, sum_over
+from .chunks import aligned_chunks, example_rows, plain, row_chunks, sum_over
 
 # The scheduler's share of a pass (see `costs`), which makes fewer, heavier passes worth more.
 SCHEDULING_COST = 2e7
@@ -40,7 +40,7 @@ def _survey(size: int, names: Array | None, X: Any, y: Any, given: Any) -> list[
     check_length(labels, X.shape[0])
     if not len(labels):
         return [None]
-    X, weights = in_memory(X)[0], check_sample_weight(given, len(labels))
+    X, weights = check_features(plain(X))[0], check_sample_weight(given, len(labels))
     classes, codes = encode_labels(labels)
     rows = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
     if len(rows) < len(codes):
@@ -83,7 +83,9 @@ class DaskTrainingData(TrainingData):
         return self._totals
 
     def _peaks(self) -> Array:
-        return sum_over(lambda X, *_: Largest(column_peaks(in_memory(X)[0])), self.chunks).value
+        return sum_over(
+            lambda X, *_: Largest(column_peaks(check_features(plain(X))[0])), self.chunks
+        ).value
 
     def _source(self, intercept: bool) -> Source:
         return DaskSource(self, intercept)
@@ -109,7 +111,7 @@ class _Reader(NamedTuple):
         given: Any,
         first_row: int,
     ) -> Any:
-        X = in_memory(X)[0]
+        X = check_features(plain(X))[0]
         X = sparse.csr_array(X) if self.is_sparse and not sparse.issparse(X) else X
         labels, weights, rows = codes_among(self.classes, y, X.shape[0]), None, None
         if self.is_weighted:
@@ -122,7 +124,7 @@ class _Reader(NamedTuple):
         if not len(labels):
             return None
         rows_of = X, labels, weights, len(self.present), self.intercept, rows
-        source = ArraySource(*rows_of, lambda *_: self.shift, first_row=first_row, is_brief=True)
+        source = ArraySource(*rows_of, self.shift, first_row=first_row, is_brief=True)
         return source.sum(function, large=large)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,8 @@ from scipy import sparse
 from .._typing import Array, Matrix
 from . import costs, threads
 from .block import Block, count_classes
-from .dense import DenseBlock
-from .packed import PackedBlock
-from .shift import choose_shift
+from .dense import NARROW, DeferredBlock, DenseBlock
+from .packed import PackedBlock, PackedSource
 from .source import Source
 from .sparse import SparseBlock, compress
 
@@ -26,8 +26,8 @@ SPARSE_BLOCK_ENTRIES = 2**19
 CONVERT_ONCE_VALUES = 2**22
 # Work that costs less than this (see `costs`) is not worth waking a second thread for.
 THREAD_COST = 500_000.0
-# Beyond this width, rows are long enough for products to run well along them.
-PACK_TO_WIDTH = 100
+# Dense rows gain more from float32, and are quicker to sample, than the cost of a pass shows.
+DENSE_BONUS = 1.4
 # Narrower data take too few passes to repay a conversion to CSR, which is also kept to 200 MB.
 COMPRESS_FROM_WIDTH = 400
 MAX_COMPRESSED_ENTRIES = 2**24
@@ -52,7 +52,7 @@ class ArraySource(Source):
         n_classes: int,
         intercept: bool,
         rows: Array | None = None,
-        shift: Callable[[Matrix, Array | None], Array | None] | None = choose_shift,
+        shift: Array | None = None,
         first_row: int = 0,
         is_brief: bool = False,
     ) -> None:
@@ -63,57 +63,97 @@ class ArraySource(Source):
         self.class_counts = count_classes(labels, None, n_classes)
         totals = self.class_counts if weights is None else np.bincount(labels, weights, n_classes)
         self.class_totals = totals.astype(np.float64)
-        self.shift = shift(X, rows) if intercept and shift else None
-        self._X, self._rows, self._pending_shift = X, rows, self.shift
-        self._first_row, self._is_packed = first_row, False
-        if self.is_sparse or (
-            self.n_rows * self.n_features <= CONVERT_ONCE_VALUES and not is_brief
-        ):
-            X = self.kind.prepare(X if rows is None else X[rows], self.shift)
-            self._X, self._rows, self._pending_shift = X, None, None
-        self.n_entries = self._X.nnz if self.is_sparse else self.n_rows * self.n_features
+        self._X, self._rows, self._first_row = X, rows, first_row
+        self.shift = self._pending_shift = shift
+        self._dtype: Any = np.float64
         self._views: dict[bool, list[Block]] = {}
-        self._has_views = self.is_sparse or (
-            self._rows is None and self._pending_shift is None and DenseBlock.is_ready(self._X)
-        )
+        if self.is_sparse:
+            self._convert()
+        self.n_entries = self._X.nnz if self.is_sparse else self.n_rows * self.n_features
+        self._converts_once = self.n_entries <= CONVERT_ONCE_VALUES and not is_brief
 
     @classmethod
     def of(cls, block: Block, n_classes: int) -> "ArraySource":
         """A source over rows that are already shifted."""
-        return cls(block.X, block.labels, block.weights, n_classes, block.intercept, shift=None)
+        return cls(block.X, block.labels, block.weights, n_classes, block.intercept)
 
-    def for_many_passes(self) -> "ArraySource":
-        """Packed if X is small and narrow; as CSR if it is so nearly all zero that it pays."""
-        if self.is_sparse or self._is_packed:
-            return self
-        if self.width <= PACK_TO_WIDTH and self.n_entries <= CONVERT_ONCE_VALUES:
-            packed = copy.copy(self)
-            packed._is_packed, packed._has_views = True, True
-            packed._views = dict.fromkeys(
-                (False, True), self.sum(lambda block: [PackedBlock(block)])
-            )
-            return packed
+    def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
+        if large not in self._views:
+            if self._converts_once:
+                self._convert()
+            count = self._count_blocks(large)
+            if not self._is_ready(self._dtype):
+                return threads.tree_sum(lambda index: function(self._block(index, count)), count)
+            self._views[large] = [self._block(index, count) for index in range(count)]
+        blocks = self._views[large]
+        if len(blocks) == 1:
+            return function(blocks[0])
+        return threads.tree_sum(lambda index: function(blocks[index]), len(blocks))
+
+    @property
+    def has_whole(self) -> bool:
+        return self._is_ready(self._dtype) or super().has_whole
+
+    def whole(self) -> Block:
+        if self._converts_once:
+            self._convert()
+        return self._block(0, 1)
+
+    @property
+    def single_cost(self) -> float:
+        is_free = self._is_ready(np.float32) or not self._copies_single
+        return 0.0 if is_free else super().single_cost
+
+    @cached_property
+    def single_saving(self) -> float:
+        saving = costs.single_saving(self.pass_cost)
+        if self._is_ready(np.float32) and not self._converts_once:
+            return saving + costs.conversion(self.n_entries)
+        if self._copies_single or not self._is_ready(np.float64):
+            return saving
+        return 0.0 if self.is_sparse else max(saving - costs.conversion(self.n_entries), 0.0)
+
+    @property
+    def _copies_single(self) -> bool:
+        return self.n_entries <= 2 * CONVERT_ONCE_VALUES
+
+    @cached_property
+    def single(self) -> "ArraySource":
+        single = copy.copy(self)
+        single._dtype, single._views = np.float32, {}
+        single.weights = None if self.weights is None else self.weights.astype(np.float32)
+        single._converts_once = self._copies_single
+        return single
+
+    def for_many_passes(self) -> Source:
+        """Dense or sparse, whichever is faster; and packed, if X is small and narrow."""
+        if self.is_sparse:
+            as_dense = self.n_rows * self.n_features
+            dense_cost = costs.products(as_dense, self.n_scores, is_sparse=False)
+            if as_dense > CONVERT_ONCE_VALUES or dense_cost > DENSE_BONUS * costs.products(
+                self.n_entries, self.n_scores, is_sparse=True
+            ):
+                return self
+            return self._in_format(self._X.toarray()).for_many_passes()
+        if self.width <= NARROW and self._converts_once:
+            count, shift = self._count_blocks(large=False), self._pending_shift
+            packed = threads.run(lambda index: PackedBlock(self._given(index, count), shift), count)
+            return PackedSource(self, packed)
         if self.width < COMPRESS_FROM_WIDTH:
             return self
         density = np.count_nonzero(self._block(self.n_rows // 2, self.n_rows).X) / self.n_features
         if not self._pays_to_compress(density / 4):
             return self
-        entries = self.sum(lambda block: np.count_nonzero(block.X[::16]))
+        entries = self.sum(lambda block: np.count_nonzero(block.take(slice(0, None, 16)).X))
         if not self._pays_to_compress(16 * entries / self.n_entries):
             return self
-        X = sparse.vstack(self.sum(lambda block: [compress(block.X)]))
-        source = ArraySource(
-            X, self.labels, self.weights, self.n_classes, self.intercept, None, None
-        )
+        return self._in_format(sparse.vstack(self.sum(lambda block: [compress(block.X)])))
+
+    def _in_format(self, X: Matrix) -> "ArraySource":
+        """The same source, over another copy of its shifted rows."""
+        source = ArraySource(X, self.labels, self.weights, self.n_classes, self.intercept)
         source.shift = self.shift
         return source
-
-    @property
-    def has_whole(self) -> bool:
-        return self._has_views or super().has_whole
-
-    def whole(self) -> Block:
-        return self._block(0, 1)
 
     def _pays_to_compress(self, density: float) -> bool:
         if density * self.n_entries > MAX_COMPRESSED_ENTRIES:
@@ -121,17 +161,16 @@ class ArraySource(Source):
         as_sparse = costs.products(density, self.n_scores, is_sparse=True)
         return 1.5 * as_sparse < costs.products(1.0, self.n_scores, is_sparse=False)
 
-    def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
-        if not self._has_views:
-            count = self._count_blocks(large)
-            return threads.tree_sum(lambda index: function(self._block(index, count)), count)
-        if large not in self._views:
-            count = self._count_blocks(large)
-            self._views[large] = [self._block(index, count) for index in range(count)]
-        blocks = self._views[large]
-        if len(blocks) == 1:
-            return function(blocks[0])
-        return threads.tree_sum(lambda index: function(blocks[index]), len(blocks))
+    def _is_ready(self, dtype: Any) -> bool:
+        """Whether blocks in that precision can be views of X."""
+        is_whole = self._rows is None and self._pending_shift is None
+        return is_whole and self.kind.is_ready(self._X, dtype)
+
+    def _convert(self) -> None:
+        X = self._X if self._rows is None else self._X[self._rows]
+        self._X = self.kind.prepare(X, self._pending_shift, self._dtype)
+        self._rows = self._pending_shift = None
+        self._converts_once = False
 
     def _count_blocks(self, large: bool) -> int:
         """It depends on the data alone, so that rounding does not depend on the threads."""
@@ -143,16 +182,22 @@ class ArraySource(Source):
             count = (self.n_entries + score_values) / values
         cost = self.pass_cost
         if large and self.width**2 * self.n_scores > BLOCK_VALUES / 32:
-            count = (self.n_entries * (not self._has_views) + score_values) / LARGE_BLOCK_VALUES
+            copied = 0 if self._is_ready(self._dtype) else self.n_entries
+            count = (copied + score_values) / LARGE_BLOCK_VALUES
             cost += self.n_rows * self.gram_row_cost
         if count <= 1 and cost < THREAD_COST:
             return 1
         return min(2 * int(np.ceil(count / 2)), self.n_rows)
 
     def _block(self, index: int, count: int) -> Block:
+        given = self._given(index, count)
+        if self._is_ready(self._dtype):
+            return given
+        return DeferredBlock(given, self._pending_shift, self._dtype)
+
+    def _given(self, index: int, count: int) -> Block:
+        """One of ``count`` runs of rows, neither shifted nor converted."""
         run = slice(self.n_rows * index // count, self.n_rows * (index + 1) // count)
         X = self.kind.select(self._X, run if self._rows is None else self._rows[run])
-        if not self._has_views:
-            X = self.kind.prepare(X, self._pending_shift)
         weights = None if self.weights is None else self.weights[run]
         return self.kind(X, self.labels[run], weights, self.intercept, self._first_row + run.start)

@@ -12,10 +12,18 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array, Matrix
+from . import costs
+from .products import many_grams, sum_arrays
+
+# Multiples of these, modulo 2**32, are spread evenly over any run of rows and any period in them.
+STRIDES = (0x9E3779B9, 0x6A09E667)
 
 
 class Block(ABC):
-    """Rows of X, already shifted, with their class codes and positive weights (None for ones)."""
+    """Rows of X, already shifted, with their class codes and positive weights (None for ones).
+
+    X and the weights are both float64 or both float32, and products come in that precision.
+    """
 
     def __init__(
         self, X: Matrix, labels: Array, weights: Array | None, intercept: bool, first_row: int = 0
@@ -25,6 +33,7 @@ class Block(ABC):
         self.weights = weights
         self.intercept = intercept
         self.first_row = first_row
+        self.dtype = X.dtype
         self.n_rows, self.n_features = X.shape
         self.width = self.n_features + intercept
 
@@ -40,6 +49,10 @@ class Block(ABC):
     @abstractmethod
     def _pull(self, residuals: Array) -> Array:
         """``residuals @ X``."""
+
+    @abstractmethod
+    def _gram(self, weights: Array | None, dtype: Any) -> Array:
+        """``X.T @ diag(weights) @ X``."""
 
     @abstractmethod
     def dense(self) -> Array:
@@ -59,6 +72,7 @@ class Block(ABC):
         return type(self)
 
     def scores(self, params: Array) -> Array:
+        params = params.astype(self.dtype, copy=False)
         if not self.intercept:
             return self.times(self.X, params)
         scores = self.times(self.X, params[:, :-1])
@@ -78,20 +92,38 @@ class Block(ABC):
             return products
         return np.concatenate((products, np.add.reduce(factors, 1, keepdims=True)), axis=1)
 
-    def design(self, row_scale: Array | float = 1.0, dtype: Any = np.float64) -> Array:
-        """A dense copy, shape ``(p, rows)``, with the intercept's ones and each row scaled."""
-        values = self.dense().T
-        design = np.empty((self.width, self.n_rows), dtype, "F" if np.isfortran(values) else "C")
-        np.multiply(values, row_scale, out=design[: self.n_features], casting="same_kind")
-        if self.intercept:
-            design[-1] = row_scale
-        return design
-
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
         """The weighted cross-products of the columns, shape ``(p, p)``."""
-        root = np.ones(self.n_rows) if weights is None else np.sqrt(weights)
-        designs = (chunk.design(root[rows], dtype) for rows, chunk in self.chunks(self.width))
-        return sum_arrays(design @ design.T for design in designs)
+        products = self._gram(weights, dtype)
+        if not self.intercept:
+            return products
+        gram = np.empty((self.width, self.width), dtype)
+        gram[:-1, :-1] = products
+        weights = self.row_weights() if weights is None else weights.astype(self.dtype, copy=False)
+        gram[-1] = gram[:, -1] = self.pull(weights[np.newaxis])[0]
+        return gram
+
+    def grams(self, weights: Array, dtype: Any = np.float64) -> Array:
+        """A `gram` for each row of ``weights``, shape ``(k, p, p)``."""
+        if len(weights) == 1:
+            return self.gram(weights[0], dtype)[np.newaxis]
+        if costs.shared_grams(self.width, len(weights)) > len(weights) * self._gram_row_cost:
+            return np.array([self.gram(row, dtype) for row in weights])
+        weights = weights.astype(dtype, copy=False)
+        parts = self.chunks(self.width)
+        return sum_arrays(
+            many_grams(chunk.design(dtype), weights[:, rows]) for rows, chunk in parts
+        )
+
+    @property
+    def _gram_row_cost(self) -> float:
+        return costs.dense_gram(self.width)
+
+    def design(self, dtype: Any = np.float64) -> Array:
+        """A dense copy, shape ``(p, rows)``, with the intercept's ones."""
+        design = np.ones((self.width, self.n_rows), dtype)
+        design[: self.n_features] = self.dense().T
+        return design
 
     def chunks(self, width: int) -> Iterator[tuple[slice, "Block"]]:
         """Runs of rows that suit a dense cross-product of ``width`` columns."""
@@ -110,8 +142,12 @@ class Block(ABC):
 
     def take(self, rows: Array | slice) -> "Block":
         weights = None if self.weights is None else self.weights[rows]
-        X = self.select(self.X, rows)
-        return self.kind(X, self.labels[rows], weights, self.intercept, self.first_row)
+        return self.kind(
+            self._rows(rows), self.labels[rows], weights, self.intercept, self.first_row
+        )
+
+    def _rows(self, rows: Array | slice) -> Matrix:
+        return self.select(self.X, rows)
 
     def columns(self, indices: Array) -> "Block":
         return self.kind(
@@ -121,8 +157,11 @@ class Block(ABC):
     def without_intercept(self) -> "Block":
         return self.kind(self.X, self.labels, self.weights, False, self.first_row)
 
+    def unweighted(self) -> "Block":
+        return self.kind(self.X, self.labels, None, self.intercept, self.first_row)
+
     def row_weights(self) -> Array:
-        return np.ones(self.n_rows) if self.weights is None else self.weights
+        return np.ones(self.n_rows, self.dtype) if self.weights is None else self.weights
 
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * self.weights
@@ -133,7 +172,7 @@ class Block(ABC):
     def indicators(self, n_classes: int) -> Array:
         """One-of-K targets, shape ``(K, rows)``."""
         targets = np.zeros((n_classes, self.n_rows))
-        targets.put(self.own_class, 1.0)
+        targets.reshape(-1)[self.own_class] = 1.0
         return targets
 
     def targets(self, n_classes: int) -> Array:
@@ -141,13 +180,16 @@ class Block(ABC):
         return -self.wrong_way[np.newaxis] if n_classes == 2 else self.indicators(n_classes)
 
     def uniform(self, stream: int) -> Array:
-        """One number in (0, 1] a row, always the same for this block and ``stream``."""
-        return 1 - np.random.default_rng((self.first_row, stream)).random(self.n_rows, np.float32)
+        """One number in (0, 1] a row, which depends only on its position and on ``stream``."""
+        positions = np.arange(self.n_rows, dtype=np.uint32)
+        positions += np.uint32((self.first_row + 1) % 2**32)
+        positions *= np.uint32(STRIDES[stream])
+        return ((positions >> 8).view(np.int32) + 1).astype(np.float32) * np.float32(2.0**-24)
 
     @cached_property
     def wrong_way(self) -> Array:
         """Two classes: the sign of a score that would misclassify each row."""
-        return 1.0 - 2.0 * self.labels
+        return 1 - 2 * self.labels.astype(self.dtype)
 
     @cached_property
     def own_class(self) -> Array:
@@ -161,11 +203,3 @@ def count_classes(codes: Array, weights: Array | None, n_classes: int) -> Array:
         second = np.count_nonzero(codes)
         return np.array([len(codes) - second, second])
     return np.bincount(codes, weights, n_classes)
-
-
-def sum_arrays(arrays: Iterator[Array]) -> Array:
-    """Sum freshly made arrays into the first."""
-    total = next(arrays)
-    for array in arrays:
-        total += array
-    return total

@@ -5,82 +5,43 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from .block import Block, sum_arrays
+from . import products
+from .block import Block
+from .products import runs_of, sum_arrays
 
 # Up to this many columns, products run faster along columns than along such short rows.
 NARROW = 32
-# BLAS multiplies in place up to this many multiplications, and beyond it copies both sides first.
-# With only a few scores that copy costs more than the product, so products go run by run.
-UNPACKED_PRODUCT = 900_000
-FEW_SCORES = 48
-SHORTEST_RUN = 16
-
-
-def _runs(X: Array, n_scores: int) -> Array | None:
-    """A view of nearly all of X, shape ``(runs, rows, d)``, or None if one product is better."""
-    if n_scores == 1 or n_scores > FEW_SCORES or 4 * n_scores * X.size <= UNPACKED_PRODUCT:
-        return None
-    count = n_scores * X.size // UNPACKED_PRODUCT + 1
-    length = len(X) // count
-    return X[: count * length].reshape(count, length, -1) if length >= SHORTEST_RUN else None
 
 
 class DenseBlock(Block):
+    times = staticmethod(products.times)
+
     @staticmethod
-    def prepare(X: Array, shift: Array | None) -> Array:
-        """``X - shift`` in float64 and a layout that BLAS takes; X itself if it already is."""
-        if shift is None and DenseBlock.is_ready(X):
+    def prepare(X: Array, shift: Array | None, dtype: Any = np.float64) -> Array:
+        """``X - shift`` in ``dtype`` and a layout that BLAS takes; X itself if it already is."""
+        if shift is None and DenseBlock.is_ready(X, dtype):
             return np.asarray(X)
         by_columns = X.shape[1] <= NARROW or abs(X.strides[0]) < abs(X.strides[1])
-        order: Any = "F" if by_columns else "C"
-        if shift is None:
-            return np.array(X, np.float64, order=order)
-        return np.subtract(X, shift, dtype=np.float64, order=order)
+        ready = np.empty(X.shape, dtype, "F" if by_columns else "C")
+        products.copy_shifted(X, shift, ready)
+        return ready
 
     @staticmethod
-    def is_ready(X: Array) -> bool:
-        return X.dtype == np.float64 and min(X.strides) == X.itemsize and X.flags.aligned
-
-    @staticmethod
-    def times(X: Array, coef: Array) -> Array:
-        runs = _runs(X, len(coef))
-        if runs is None:
-            return coef @ X.T
-        scores = np.empty((len(coef), len(X)))
-        done = len(runs) * runs.shape[1]
-        by_run = scores[:, :done].reshape(len(coef), len(runs), -1).swapaxes(0, 1)
-        if X.strides[0] > X.strides[1]:
-            by_run[...] = (runs @ np.ascontiguousarray(coef.T)).swapaxes(1, 2)
-        else:
-            np.matmul(coef, runs.swapaxes(1, 2), out=by_run)
-        scores[:, done:] = coef @ X[done:].T
-        return scores
-
-    @staticmethod
-    def transposed_times(X: Array, residuals: Array) -> Array:
-        runs = _runs(X, len(residuals))
-        if runs is None:
-            # Unlike @, dot always releases the GIL, but it copies an X that has gaps.
-            return np.dot(residuals, X) if X.flags.forc else residuals @ X
-        done = len(runs) * runs.shape[1]
-        by_run = residuals[:, :done].reshape(len(residuals), len(runs), -1).swapaxes(0, 1)
-        return np.add.reduce(by_run @ runs) + residuals[:, done:] @ X[done:]
+    def is_ready(X: Array, dtype: Any) -> bool:
+        return X.dtype == dtype and min(X.strides) == X.itemsize and X.flags.aligned
 
     def _pull(self, residuals: Array) -> Array:
-        return self.transposed_times(self.X, residuals)
+        return products.transposed_times(self.X, residuals)
 
     def _squares(self, weights: Array) -> Array:
-        step = max(2**16 // self.n_features, 4 * len(weights))
-        runs = (slice(start, start + step) for start in range(0, self.n_rows, step))
+        runs = runs_of(self.n_rows, max(2**16 // self.n_features, 4 * len(weights)))
         return sum_arrays(weights[:, rows] @ np.square(self.X[rows]) for rows in runs)
+
+    def _gram(self, weights: Array | None, dtype: Any) -> Array:
+        return products.weighted_gram(self.X, weights, dtype)
 
     def dense(self) -> Array:
         return self.X
-
-    def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
-        if weights is None and not self.intercept and dtype is np.float64:
-            return self.X.T @ self.X
-        return super().gram(weights, dtype)
 
     def extremes(self) -> tuple[Array, Array]:
         return self.X.min(axis=0), self.X.max(axis=0)
@@ -88,7 +49,28 @@ class DenseBlock(Block):
     def kernel(self, column_weights: Array | None = None) -> Array:
         if column_weights is None:
             return self.X @ self.X.T
-        step, roots = max(2**20 // self.n_rows, self.n_rows), np.sqrt(column_weights)
-        runs = (slice(start, start + step) for start in range(0, self.n_features, step))
-        parts = (self.X[:, columns] * roots[columns] for columns in runs)
-        return sum_arrays(part @ part.T for part in parts)
+        return products.weighted_gram(self.X.T, column_weights, np.float64)
+
+
+class DeferredBlock(DenseBlock):
+    """Its rows are converted only if they are read, so that taking a few of them is cheap."""
+
+    def __init__(self, given: Block, shift: Array | None, dtype: Any) -> None:
+        vars(self).update(vars(given), dtype=np.dtype(dtype))
+        self._given, self._shift = vars(self).pop("X"), shift
+
+    def __getattr__(self, name: str) -> Array:
+        # Before Python 3.12, a cached_property would make all the threads take turns.
+        if name != "X":
+            raise AttributeError(name)
+        self.X = self.prepare(self._given, self._shift, self.dtype)
+        return self.X
+
+    @property
+    def kind(self) -> type[Block]:
+        return DenseBlock
+
+    def _rows(self, rows: Array | slice) -> Array:
+        if "X" in vars(self):
+            return self.X[rows]
+        return self.prepare(self._given[rows], self._shift, self.dtype)

@@ -14,10 +14,9 @@ class MappedSource(Source):
         self, parent: Source, change: Callable[[Block], Block], n_features: int, is_sparse: bool
     ) -> None:
         self.parent, self.change = parent, change
-        self.n_rows, self.n_features, self.is_sparse = parent.n_rows, n_features, is_sparse
+        self._describe_as(parent)
+        self.n_features, self.is_sparse, self.shift = n_features, is_sparse, None
         self.n_entries = parent.n_entries if is_sparse else parent.n_rows * n_features
-        self.intercept, self.shift = parent.intercept, None
-        self.class_counts, self.class_totals = parent.class_counts, parent.class_totals
 
     def can_gather(self, share: float) -> bool:
         return self.parent.can_gather(share)

@@ -1,18 +1,16 @@
-"""A copy of a dense block, arranged for being read many times."""
+"""A copy of narrow dense rows, arranged for being read many times."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._typing import Array
-from .block import Block, sum_arrays
-from .dense import UNPACKED_PRODUCT, DenseBlock
-
-# Up to this width a general product, run by run, beats the symmetric one.
-NARROW = 40
-# Transposing goes this many values at a time, so that they stay in cache.
-TRANSPOSED_VALUES = 2**14
+from . import costs, products, threads
+from .block import Block
+from .dense import DenseBlock
+from .source import Source
 
 
 class PackedBlock(DenseBlock):
@@ -21,36 +19,43 @@ class PackedBlock(DenseBlock):
     Products then need no separate step for the intercept, and run along long columns.
     """
 
-    def __init__(self, block: Block) -> None:
-        self.values = values = np.empty((block.width, block.n_rows))
-        values[block.n_features :] = 1.0
-        step = max(TRANSPOSED_VALUES // block.width, 64)
-        for start in range(0, block.n_rows, step):
-            values[: block.n_features, start : start + step] = block.X[start : start + step].T
-        X = values[: block.n_features].T
-        super().__init__(X, block.labels, block.weights, block.intercept, block.first_row)
+    def __init__(self, given: Block, shift: Array | None, dtype: Any = np.float64) -> None:
+        self.values = np.empty((given.n_rows, given.width), dtype, "F")
+        self.values[:, given.n_features :] = 1.0
+        X = self.values[:, : given.n_features]
+        products.copy_shifted(given.X, shift, X)
+        weights = None if given.weights is None else given.weights.astype(dtype, copy=False)
+        super().__init__(X, given.labels, weights, given.intercept, given.first_row)
 
     @property
     def kind(self) -> type[Block]:
         return DenseBlock
 
+    def _rows(self, rows: Array | slice) -> Array:
+        return self.X[rows] if isinstance(rows, slice) else self.X.T.take(rows, axis=1).T
+
     def scores(self, params: Array) -> Array:
-        return self.times(self.values.T, params)
+        return products.times(self.values, params.astype(self.dtype, copy=False))
 
     def pull(self, residuals: Array) -> Array:
-        return self.transposed_times(self.values.T, residuals)
-
-    @cached_property
-    def _single(self) -> Array:
-        return self.values.astype(np.float32)
+        return products.transposed_times(self.values, residuals)
 
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
-        if weights is None or self.width > NARROW:
-            return super().gram(weights, dtype)
-        values, weights = self.values, weights.astype(dtype, copy=False)
-        values = values if dtype is np.float64 else self._single
-        step = min(UNPACKED_PRODUCT // self.width**2, 2**16 // self.width)
-        if self.n_rows <= step:
-            return (values * weights) @ values.T
-        runs = (slice(start, start + step) for start in range(0, self.n_rows, step))
-        return sum_arrays((values[:, run] * weights[run]) @ values[:, run].T for run in runs)
+        return products.weighted_gram(self.values, weights, dtype)
+
+
+class PackedSource(Source):
+    def __init__(self, parent: Source, blocks: list[PackedBlock]) -> None:
+        self._describe_as(parent)
+        self.blocks = blocks
+        self.single_saving = costs.single_saving(self.pass_cost)
+
+    def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
+        blocks = self.blocks
+        if len(blocks) == 1:
+            return function(blocks[0])
+        return threads.tree_sum(lambda index: function(blocks[index]), len(blocks))
+
+    @cached_property
+    def single(self) -> Source:
+        return PackedSource(self, self.sum(lambda block: [PackedBlock(block, None, np.float32)]))

@@ -31,6 +31,13 @@ class Source(ABC):
     class_counts: Array
     class_totals: Array
 
+    def _describe_as(self, other: "Source") -> None:
+        """Take the description of another source of the same rows."""
+        self.n_rows, self.n_features = other.n_rows, other.n_features
+        self.n_entries, self.is_sparse = other.n_entries, other.is_sparse
+        self.intercept, self.shift = other.intercept, other.shift
+        self.class_counts, self.class_totals = other.class_counts, other.class_totals
+
     @abstractmethod
     def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
         """Sum ``function(block)`` as `threads.add` does; ``large`` asks for fewer blocks."""
@@ -67,6 +74,21 @@ class Source(ABC):
     def for_many_passes(self) -> "Source":
         """The same rows, in whatever form is quickest to read dozens of times."""
         return self
+
+    @cached_property
+    def single(self) -> "Source":
+        """The same rows in float32, where a pass takes about half as long."""
+        return self
+
+    @property
+    def single_cost(self) -> float:
+        """What it would still cost to have `single`."""
+        return 0.0 if "single" in vars(self) else costs.single_copy(self.n_entries)
+
+    @cached_property
+    def single_saving(self) -> float:
+        """What `single` takes off the cost of a pass."""
+        return 0.0
 
     def unshift(self, params: Array) -> tuple[Array, Array]:
         """Split parameters into coefficients and intercepts for the user's own columns."""

@@ -9,6 +9,7 @@ from scipy import sparse
 from .._typing import Array, Matrix
 from . import costs
 from .block import Block
+from .products import sum_arrays, weighted_gram
 
 
 def _view(kind: type, data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Matrix:
@@ -30,14 +31,18 @@ def compress(X: Array) -> Matrix:
 
 class SparseBlock(Block):
     @staticmethod
-    def prepare(X: Matrix, shift: Array | None) -> Matrix:
-        """``X - shift`` in float64. Only columns that are already full are ever shifted."""
-        data = X.data.astype(np.float64, copy=False)
+    def prepare(X: Matrix, shift: Array | None, dtype: Any = np.float64) -> Matrix:
+        """``X - shift`` in ``dtype``. Only columns that are already full are ever shifted."""
+        data = X.data.astype(dtype, copy=False)
         X = _view(sparse.csr_array, data, X.indices, X.indptr, X.shape)
         if shift is None:
             return X
         ones = sparse.csr_array(np.ones((X.shape[0], 1)))
         return X - ones @ sparse.csr_array(shift[np.newaxis])
+
+    @staticmethod
+    def is_ready(X: Matrix, dtype: Any) -> bool:
+        return bool(X.dtype == dtype)
 
     @staticmethod
     def select(X: Matrix, rows: Array | slice) -> Matrix:
@@ -74,16 +79,19 @@ class SparseBlock(Block):
         columns.sum_duplicates()
         return columns.min(axis=0).toarray().ravel(), columns.max(axis=0).toarray().ravel()
 
-    def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
-        if costs.dense_gram(self.width) < costs.sparse_gram(self.X.nnz / self.n_rows):
-            return super().gram(weights, dtype)
-        weights = np.ones(self.n_rows) if weights is None else weights
+    @property
+    def _gram_row_cost(self) -> float:
+        return min(costs.dense_gram(self.width), costs.sparse_gram(self.X.nnz / self.n_rows))
+
+    def _gram(self, weights: Array | None, dtype: Any) -> Array:
+        weights = self.row_weights() if weights is None else weights
+        if self._gram_row_cost == costs.dense_gram(self.width):
+            parts = self.chunks(self.width)
+            return sum_arrays(
+                weighted_gram(part.dense(), weights[rows], dtype) for rows, part in parts
+            )
         scaled = self._transpose(self.X.data * np.repeat(weights, np.diff(self.X.indptr)))
-        gram = np.empty((self.width, self.width), dtype)
-        gram[: self.n_features, : self.n_features] = (scaled.tocsr() @ self.X).toarray()
-        if self.intercept:
-            gram[-1] = gram[:, -1] = self.pull(weights[np.newaxis])[0]
-        return gram
+        return (scaled.tocsr() @ self.X).astype(dtype, copy=False).toarray()
 
     def kernel(self, column_weights: Array | None = None) -> Array:
         data = self.X.data

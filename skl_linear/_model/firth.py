@@ -29,7 +29,13 @@ class FirthObjective(Objective):
         gram = source.sum(lambda block: block.gram(block.row_weights()), large=True)
         self._most = np.log(lapack.dpotrf(gram / 4)[0].diagonal()).sum()
 
-    def evaluate(self, params: Array, collect: Collector | None = None) -> Point:
+    def evaluate(
+        self,
+        params: Array,
+        collect: Collector | None = None,
+        single: bool = False,
+        ceiling: float = np.inf,
+    ) -> Point:
         plain = super().evaluate(params, hessian)
         lower, failed = lapack.dpotrf(plain.collected, lower=1)
         if failed:

@@ -1,43 +1,51 @@
-"""The exact Hessian of the cross-entropy, over parameters flattened class by class."""
+"""The Hessian of the cross-entropy, over parameters flattened class by class.
 
+With three or more classes it is a sum over pairs of classes, of Gram matrices weighted by
+``p_k * p_l``. Unlike ``p - p**2``, those products lose no digits when p is near 1.
+"""
+
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from .._data.block import Block, sum_arrays
+from .._data.block import Block
+from .._data.products import runs_of, sum_arrays
 from .._typing import Array
 from .loss import curvatures, probabilities
+
+# The weights of all the pairs are formed for this many values at a time.
+PAIR_VALUES = 2**20
 
 
 def hessian(block: Block, residuals: Array) -> Array:
     if len(residuals) == 1:
         return block.gram(curvatures(residuals, block)[0])
-    products = outer_products(block, probabilities(residuals, block), block.weights)
-    return to_hessian(products, len(residuals))
+    return from_pairs(pair_grams(block, probabilities(residuals, block)), len(residuals))
 
 
-def outer_products(
-    block: Block, shares: Array, weights: Array | None, dtype: Any = np.float64
-) -> Array:
-    """The Gram matrix of the rows ``kron(probabilities, x)``, shape ``(K * p, K * p)``."""
-    shares = (shares if weights is None else shares * np.sqrt(weights)).astype(dtype, copy=False)
-
-    def product(rows: slice, chunk: Block) -> Array:
-        design = np.ascontiguousarray(chunk.design(dtype=dtype))
-        stacked = (shares[:, np.newaxis, rows] * design).reshape(-1, chunk.n_rows)
-        return stacked @ stacked.T
-
-    return sum_arrays(product(*part) for part in block.chunks(len(shares) * block.width))
+@lru_cache(maxsize=4)
+def class_pairs(n_classes: int) -> tuple[Array, ...]:
+    """The first and the second class of each pair."""
+    return np.triu_indices(n_classes, 1)
 
 
-def to_hessian(products: Array, n_classes: int) -> Array:
-    """Off the diagonal a block is minus the product; each row of blocks sums to zero. In place.
+def pair_grams(block: Block, shares: Array, dtype: Any = np.float64) -> Array:
+    """A Gram matrix for each pair of classes, weighted by the product of their ``shares``."""
+    first, second = class_pairs(len(shares))
+    weighted = block.weighted(shares)
 
-    Summing the other blocks, instead of taking ``p - p**2``, loses no digits when p is near 1.
-    """
-    hessian = np.negative(products, out=products)
-    blocks = hessian.reshape(n_classes, -1, n_classes, len(hessian) // n_classes)
-    own = np.einsum("kakb->kab", blocks)
-    own[...] = 0.0
-    own -= np.add.reduce(blocks, 2)
-    return hessian
+    def grams(rows: slice) -> Array:
+        part = block if rows.stop - rows.start >= block.n_rows else block.take(rows)
+        return part.grams(weighted[first, rows] * shares[second, rows], dtype)
+
+    return sum_arrays(map(grams, runs_of(block.n_rows, max(PAIR_VALUES // len(first), 256))))
+
+
+def from_pairs(grams: Array, n_classes: int) -> Array:
+    """Off the diagonal a block is minus its pair's matrix; each row of blocks sums to zero."""
+    (first, second), width = class_pairs(n_classes), grams.shape[1]
+    blocks = np.zeros((n_classes, width, n_classes, width), grams.dtype)
+    blocks[first, :, second] = blocks[second, :, first] = -grams
+    np.einsum("kakb->kab", blocks)[...] = -np.add.reduce(blocks, 2)
+    return blocks.reshape(n_classes * width, -1)

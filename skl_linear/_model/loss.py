@@ -4,13 +4,20 @@ Everything is measured from each row's own class, so that the tiny loss and resi
 on the right side keep their relative accuracy. Telling separation from convergence rests on that.
 """
 
+import math
+
 import numpy as np
 
 from .._data.block import Block
 from .._typing import Array
 
 # Beyond this, exp would soon overflow, and the loss is linear to the last digit.
-LINEAR_FROM = 600.0
+LINEAR_FROM = {"d": 600.0, "f": 60.0}
+# In float32 a deeper row counts as certain. Otherwise products of probabilities would be subnormal,
+# which is many times slower on some processors.
+DEEPEST_SINGLE = 30.0
+LEAST_SINGLE_ODDS = np.exp(np.float32(-DEEPEST_SINGLE))
+FAR_RESIDUAL = 0.7
 # Keeps the curvature of a row far on the wrong side above zero, as its gradient is.
 ONE_AND_A_BIT = 1.0 + 1e-15
 
@@ -23,21 +30,27 @@ def cross_entropy(scores: Array, block: Block) -> tuple[float, Array, float]:
     """
     leads = to_leads(scores, block)
     worst = float(np.maximum.reduce(leads, None))
-    loss = 0.0
-    if worst > LINEAR_FROM:
-        excess = np.maximum(leads.max(axis=0) - LINEAR_FROM, 0.0)
+    loss, linear_from = 0.0, LINEAR_FROM[leads.dtype.char]
+    if worst > linear_from:
+        excess = np.maximum(leads.max(axis=0) - linear_from, 0.0)
         leads -= excess
         loss = block.total(excess)
-    odds = np.exp(leads, out=leads)
+    odds = _single_odds(leads) if leads.itemsize == 4 else np.exp(leads, out=leads)
     against = odds[0] if len(odds) == 1 else np.add.reduce(odds)
     loss += block.total(np.log1p(against))
     denominator = against + 1.0
     if len(odds) == 1:
         odds *= block.wrong_way
     else:
-        odds.put(block.own_class, -against)
+        odds.reshape(-1)[block.own_class] = -against
     odds /= denominator
     return loss, odds, worst
+
+
+def _single_odds(leads: Array) -> Array:
+    np.exp(np.maximum(leads, -DEEPEST_SINGLE, out=leads), out=leads)
+    leads -= LEAST_SINGLE_ODDS
+    return leads
 
 
 def to_leads(scores: Array, block: Block) -> Array:
@@ -45,8 +58,9 @@ def to_leads(scores: Array, block: Block) -> Array:
     if len(scores) == 1:
         scores *= block.wrong_way
     else:
-        scores -= scores.take(block.own_class)
-        scores.put(block.own_class, -np.inf)
+        flat = scores.reshape(-1)
+        scores -= flat[block.own_class]
+        flat[block.own_class] = -np.inf
     return scores
 
 
@@ -57,10 +71,24 @@ def curvatures(residuals: Array, block: Block) -> Array:
     return block.weighted(size)
 
 
+def level_curvatures(residuals: Array) -> Array:
+    """With no slopes, the unweighted curvature in each score, which is the same for every row."""
+    size = np.abs(residuals[:, 0])
+    return size * (1 - size)
+
+
+def tempered(residuals: Array) -> Array:
+    """Residuals that give some curvature to rows far on the wrong side.
+
+    Such rows pull hard yet have none, which sends a small group's step far past its optimum.
+    """
+    return residuals.clip(-FAR_RESIDUAL, FAR_RESIDUAL)
+
+
 def probabilities(residuals: Array, block: Block) -> Array:
     """Three or more classes: the probabilities that gave these residuals."""
     values = residuals.copy()
-    values.put(block.own_class, residuals.take(block.own_class) + ONE_AND_A_BIT)
+    values.reshape(-1)[block.own_class] += ONE_AND_A_BIT
     return values
 
 
@@ -72,7 +100,7 @@ def sensitivity(scores: Array, changes: Array) -> tuple[Array, Array, Array]:
     """
     if len(scores) == 1:
         depth = np.abs(scores)
-        return depth, np.exp(-np.maximum(depth, np.log(4.0))), np.abs(changes)
+        return depth, np.exp(-np.maximum(depth, math.log(4.0))), np.abs(changes)
     depth = scores.max(axis=0) - scores
     shares = np.exp(-depth)
     shares /= shares.sum(axis=0)

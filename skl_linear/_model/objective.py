@@ -9,13 +9,18 @@ from .._data.block import Block
 from .._data.source import Source
 from .._data.threads import Largest
 from .._typing import Array
-from .loss import cross_entropy, sensitivity
+from .loss import cross_entropy, curvatures, sensitivity, tempered
 from .penalty import Penalty
 
 # Gathers curvature from a block and its residuals, during the pass that computes them.
 Collector = Callable[[Block, Array], Any]
 # A change of score counts as large against 1 + depth / DEEP: deep rows may move further unnoticed.
 DEEP = 25.0
+# The curvature of a row changes up to e-fold for each unit that its score moves.
+STALE_SCORE = 1.5
+# Newton's step moves a row that rules its direction by 1. Allowing for stale curvature, a row that
+# moves by less than this cannot be one.
+SLOWED = 0.2
 
 
 class Point(NamedTuple):
@@ -27,6 +32,8 @@ class Point(NamedTuple):
     #: See `cross_entropy`: every row is classified right if this is negative.
     worst_lead: float
     collected: Any
+    #: Whether it was evaluated in float32.
+    is_single: bool
 
 
 class Movement(NamedTuple):
@@ -38,6 +45,8 @@ class Movement(NamedTuple):
     score: float
     score_since_refresh: float
     depth: float
+    #: The Hessian's diagonal, at the refresh, over the rows that it may be holding back.
+    held_back: Array | None
 
 
 class Objective:
@@ -45,29 +54,59 @@ class Objective:
         self.source = source
         self.penalty = penalty
 
-    def evaluate(self, params: Array, collect: Collector | None = None) -> Point:
+    def evaluate(
+        self,
+        params: Array,
+        collect: Collector | None = None,
+        single: bool = False,
+        ceiling: float = np.inf,
+    ) -> Point:
+        """With ``single``, in float32. At a value above ``ceiling``, the collection may be void."""
+
         def visit(block: Block) -> tuple[float, Array, Largest, Any]:
             loss, residuals, worst = cross_entropy(block.scores(params), block)
             gradient = block.pull(block.weighted(residuals))
-            return loss, gradient, Largest(worst), collect(block, residuals) if collect else None
+            collected = collect(block, residuals) if collect and not loss + term > ceiling else None
+            return loss, gradient, Largest(worst), collected
 
-        loss, gradient, worst, collected = self.source.sum(visit, large=collect is not None)
         shrinkage = self.penalty.ridge * params
-        value = loss + 0.5 * float(np.vdot(shrinkage, params)) + self.penalty.absolute_term(params)
+        term = 0.5 * float(np.vdot(shrinkage, params)) + self.penalty.absolute_term(params)
+        source = self.source.single if single else self.source
+        loss, gradient, worst, collected = source.sum(visit, large=collect is not None)
         shrinkage += gradient
-        return Point(params, value, loss, shrinkage, worst.value, collected)
+        return Point(params, loss + term, loss, shrinkage, worst.value, collected, single)
 
-    def movement(self, params: Array, step: Array, since_refresh: Array) -> Movement:
+    def movement(
+        self, params: Array, step: Array, since_refresh: Array, single: bool = False
+    ) -> Movement:
         """Measure, in one pass, what two changes of ``params`` do to the rows."""
         stacked = np.concatenate((params, step, since_refresh))
 
-        def visit(block: Block) -> Largest:
+        def visit(block: Block) -> tuple[Largest, Array | None]:
             scores = block.scores(stacked).reshape(3, len(params), -1)
             depth, at_stake, changes = sensitivity(scores[0], scores[1:])
             at_stake *= changes[0]
-            if_stale = at_stake * np.exp(np.minimum(changes[1] / 2, DEEP))
+            peaks = [at_stake.max()] * 2
+            held_back = None
+            if changes[1].max() > STALE_SCORE:
+                growth = np.exp(np.minimum(changes[1] / 2, DEEP / 2))
+                peaks[1] = (at_stake * growth).max()
+                is_slowed = (changes[0] * np.square(growth) > SLOWED) & (changes[1] > STALE_SCORE)
+                held_back = _diagonal(
+                    block, is_slowed.any(axis=0).nonzero()[0], params - since_refresh
+                )
             changes /= depth + DEEP
             scaled = DEEP * changes.reshape(2, -1).max(axis=1)
-            return Largest((at_stake.max(), if_stale.max(), scaled[0], scaled[1], depth.max()))
+            return Largest((*peaks, *scaled, depth.max())), held_back
 
-        return Movement(*self.source.sum(visit).value)
+        source = self.source.single if single else self.source
+        largest, held_back = source.sum(visit)
+        return Movement(*map(float, largest.value), held_back)
+
+
+def _diagonal(block: Block, rows: Array, params: Array) -> Array | None:
+    if not len(rows):
+        return None
+    block = block.take(rows)
+    residuals = cross_entropy(block.scores(params), block)[1]
+    return block.gram_diagonal(curvatures(tempered(residuals), block))

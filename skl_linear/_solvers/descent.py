@@ -4,45 +4,33 @@ When the preconditioner is exact and fresh, this is Newton's method.
 """
 
 import math
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
 from .._data.source import Source
-from .._model.objective import Collector, Objective, Point
+from .._model.objective import Objective, Point
 from .._model.penalty import Penalty
 from .._typing import Array
-from .bounded_step import QuadraticModel, bounded_step
+from .curvature import Curvature
+from .discriminant import discriminant_step
 from .line_search import search
-from .memory import Memory
-from .preconditioners.base import Preconditioner, Recipe, Restrictable
-from .preconditioners.schedule import Schedule, is_small, recipes_for
+from .precision import Precision
+from .preconditioners.base import Preconditioner, Recipe
 from .progress import report
 from .stopping import Aim, Stopping, Verdict
 
-# The curvature has changed once the objective has fallen by this share; a crude preconditioner
-# gains only from a large change.
-CHANGED = 0.02
-CHANGED_CRUDE = 0.5
-# No direction has more curvature than the diagonal times the number of parameters. A step that met
-# this many times more did so on an outlier which has since moved off.
-OUTDATED = 2.0
+# The objective is positive, so a step that predicts a gain of more than all of it is too long.
+MOST_GAIN = 1.0
 # Far from the optimum, the step of a small fit is stretched by this many times its predicted
-# relative gain, up to double.
-STRETCH = 4.0
+# relative gain, up to a limit.
+STRETCH, MOST_STRETCH = 4.0, 1.7
 STRETCH_FROM = 0.01
 # A gap that shrinks e-fold a step is down to rows that slide along the loss's exponential tail.
 TAIL_RATE_MARGIN = 0.05
 TAIL_STRETCH = 4.0
-# Rows far on the wrong side pull hard yet have no curvature, which sends a small group's step far
-# past its optimum. While a gap of this many rows a column could hide that, their residuals count
-# as no more than this in the curvature.
-FAR_GAP = 1.0
-FAR_RESIDUAL = 0.7
-# The linear solves that one step under an L1 penalty or bounds may take; fewer on a crude model.
-MAX_SOLVES = 20
-FEW_SOLVES = 4
+# In float32, a row counts as right once it is this far on its own side.
+SINGLE_MARGIN = 0.01
 
 
 class Status(Enum):
@@ -74,16 +62,12 @@ class Descent:
         previous: Preconditioner | None = None,
         recipes: list[Recipe] | None = None,
     ) -> None:
-        self.source, self.max_iter = source, max_iter
-        self._recipes = recipes
-        self.schedule: Schedule
-        self.memory: Memory
-        self.n_iter, self._is_small = 0, is_small(source)
-        self._previous = previous
-        self.preconditioner: Preconditioner
-        #: The parameters and the objective where the preconditioner was built.
-        self._built_at: tuple[Array, float]
-        self._penalty: Penalty | None = None
+        self.source, self.max_iter, self.n_iter = source, max_iter, 0
+        self.curvature = Curvature(source, previous, recipes)
+
+    @property
+    def preconditioner(self) -> Preconditioner:
+        return self.curvature.preconditioner
 
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
         return self.descend(Objective(self.source, penalty), start, tol, aim)
@@ -91,122 +75,90 @@ class Descent:
     def descend(
         self, objective: Objective, start: Array, tol: float, aim: Aim = Aim.EXACT
     ) -> Result:
-        penalty = objective.penalty
-        stopping = Stopping(objective, tol, aim)
+        penalty, curvature = objective.penalty, self.curvature
+        stopping, precision = Stopping(objective, tol, aim), Precision(self.source)
         may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.unconstrained.all()
-        point = self._begin(objective, penalty.clip(start))
+        point = self._begin(objective, penalty.clip(start), precision)
         for _ in range(self.max_iter):
             self.n_iter += 1
-            if may_diverge and point.worst_lead < 0:
+            if may_diverge and point.worst_lead < -SINGLE_MARGIN * point.is_single:
                 return Result(point.params, Status.ALL_RIGHT, point, 0.0)
-            step, gap = self._step(point, penalty)
+            step, gap = curvature.step(point, penalty)
             if not math.isfinite(gap):
                 raise FloatingPointError("the gradient is not finite")
-            verdict = stopping.judge(point, step, abs(gap), self.preconditioner, self._built_at[0])
+            verdict = stopping.judge(point, step, abs(gap), curvature)
             if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
-                return Result(
-                    penalty.clip(point.params + step), Status[verdict.name], point, stopping.depth
-                )
-            refresh = self._is_refresh_due(point, gap, stopping) or verdict is Verdict.REFRESH
-            if self.preconditioner.is_exact and not self.memory.order and penalty.is_smooth:
-                step *= self._stretch(gap / point.value, stopping.last_rate)
-            reached = search(objective, point, step, self._collector(gap) if refresh else None)
+                params = penalty.clip(point.params + step)
+                return Result(params, Status[verdict.name], point, stopping.depth)
+            step = self._adjusted(step, gap, point, penalty, stopping.last_rate)
+            reached = self._advance(stopping, precision, point, step, verdict is Verdict.REFRESH)
             if reached is None:
                 break
-            if not (refresh and self.preconditioner.is_exact and stopping.polish):
-                self.memory.add(reached.params - point.params, reached.gradient - point.gradient)
             point = reached
             report(point.params)
-            if refresh:
-                self._rebuild(point, penalty)
-            if verdict is Verdict.REFRESH or (refresh and aim is Aim.EXACT_IF_FINITE):
-                self.memory.clear()  # It remembers curvature that some rows no longer have.
         return Result(point.params, Status.UNFINISHED, point, stopping.depth)
 
-    def _stretch(self, relative_gap: float, rate: float) -> float:
+    def _begin(self, objective: Objective, start: Array, precision: Precision) -> Point:
+        """In float32 if that pays, and then again if the data turn out not to suit it."""
+        if precision.begins_single(self.curvature.previous):
+            with suppress(FloatingPointError):
+                point = self.curvature.begin(objective, start, single=True)
+                if self.preconditioner.suits_single and math.isfinite(point.value):
+                    return point
+            self.curvature.forget()
+        return self.curvature.begin(objective, start, single=False)
+
+    def _adjusted(
+        self, step: Array, gap: float, point: Point, penalty: Penalty, rate: float
+    ) -> Array:
         """Newton's step is too short wherever the curvature falls along it."""
-        if relative_gap > STRETCH_FROM:
-            return 1 + self._is_small * min(STRETCH * relative_gap, 1.0)
-        return TAIL_STRETCH if abs(rate - 1 / math.e) < TAIL_RATE_MARGIN else 1.0
+        curvature, source, gain = self.curvature, self.source, gap / point.value
+        if (
+            curvature.is_level
+            and curvature.preconditioner.is_whole
+            and penalty.is_smooth
+            and source.intercept
+        ):
+            return discriminant_step(step, point.gradient, source.class_totals)
+        stretch = 1.0
+        if penalty.is_smooth and curvature.preconditioner.is_exact and not curvature.memory.order:
+            if gain > STRETCH_FROM:
+                stretch = min(1 + STRETCH * gain * curvature.schedule.is_small, MOST_STRETCH)
+            elif abs(rate - 1 / math.e) < TAIL_RATE_MARGIN:
+                stretch = TAIL_STRETCH
+        stretch = min(stretch, MOST_GAIN / gain) if gain > 0 else stretch
+        return step if stretch == 1 else stretch * step
 
-    def _begin(self, objective: Objective, start: Array) -> Point:
-        source, penalty = self.source, objective.penalty
-        if penalty is self._penalty:
-            return objective.evaluate(start)
-        is_level = self._previous is None and not start[:, : source.n_features].any()
-        if self._penalty is None:
-            recipes = self._recipes or recipes_for(source, penalty.is_smooth)
-            self.schedule = Schedule(source, recipes, self._previous is not None, is_level)
-            self.memory = Memory(start.size, source.pass_cost if penalty.is_smooth else 0.0)
-        self.memory.clear()
-        is_level &= source.n_scores > 1
-        collect = self.schedule.recipe.level_collector() if is_level else self._collector(math.inf)
-        point = objective.evaluate(start, collect)
-        self._rebuild(point, penalty)
-        self._penalty = penalty
-        return point
-
-    def _step(self, point: Point, penalty: Penalty) -> tuple[Array, float]:
-        """The step to the minimum of the quadratic model, and the gain that it predicts."""
-        scale = self._scale()
-        if penalty.is_smooth:
-            step = self.memory.solve(-point.gradient, lambda vector: self._solve(vector, scale))
-            return step, -0.5 * float(np.vdot(point.gradient, step))
-        assert isinstance(self.preconditioner, Restrictable)
-        model = QuadraticModel(self.preconditioner, scale, self.memory)
-        max_solves = MAX_SOLVES if self.preconditioner.is_whole else FEW_SOLVES
-        step, gap = bounded_step(model, penalty, point, max_solves)
-        if len(step) > 1:
-            step -= step.mean(axis=0) * penalty.unconstrained
-        return step, gap
-
-    def _scale(self) -> float:
-        """The factor by which a crude preconditioner is off, as the latest step reveals it."""
-        if not (self.preconditioner.is_crude and self.memory.order):
-            return 1.0
-        change, curvature = self.memory.newest()
-        change = change.reshape(self.preconditioner.diagonal.shape)
-        return float(np.vdot(change, self._solve(change)) / curvature)
-
-    def _solve(self, gradient: Array, scale: float = 1.0) -> Array:
-        step = self.preconditioner.solve(gradient)
-        if scale != 1:
-            step /= scale
-        if len(step) > 1:
-            # The loss ignores what all classes share, and the penalty is least when that is zero.
-            step -= np.add.reduce(step) / len(step)
-        return step
-
-    def _is_refresh_due(self, point: Point, gap: float, stopping: Stopping) -> bool:
-        self.schedule.count_iteration()
-        changed = self.preconditioner.is_exact or self._has_changed(point, gap)
-        # Far from the optimum, the rate of Newton's method says nothing about what is left.
-        is_far = self.preconditioner.is_exact and gap > CHANGED * point.value
-        return self.schedule.is_due(
-            math.inf if is_far else stopping.iterations_left(), changed, point.loss
+    def _advance(
+        self,
+        stopping: Stopping,
+        precision: Precision,
+        point: Point,
+        step: Array,
+        must_refresh: bool,
+    ) -> Point | None:
+        """Go along the step, and learn from it. Returns None if rounding leaves no way down."""
+        objective, curvature, gap = stopping.objective, self.curvature, stopping.gaps[-1]
+        iterations_left = stopping.iterations_left()
+        refresh = curvature.is_refresh_due(point, gap, iterations_left) or must_refresh
+        collect = curvature.collector(0.0 if must_refresh else gap) if refresh else None
+        rough_passes = iterations_left - stopping.final_passes
+        single = precision.goes_on_single(
+            curvature.preconditioner, point, gap * stopping.last_rate, rough_passes
         )
-
-    def _has_changed(self, point: Point, gap: float = 0.0) -> bool:
-        share = CHANGED_CRUDE if self.preconditioner.is_crude else CHANGED
-        return self._built_at[1] - point.value + gap > share * point.value
-
-    def _collector(self, gap: float) -> Collector:
-        collect = self.schedule.recipe.collector(self._previous)
-        if self._is_small or gap < FAR_GAP * self.source.width:
-            return collect
-        return lambda block, residuals: collect(block, residuals.clip(-FAR_RESIDUAL, FAR_RESIDUAL))
-
-    def _rebuild(self, point: Point, penalty: Penalty) -> None:
-        built = self.schedule.recipe.build(point.collected, penalty)
-        self.schedule.count_build()
-        if not math.isfinite(np.add.reduce(built.diagonal, None)):
-            raise FloatingPointError("the curvature is not finite")
-        if self.memory.order and self._outdates_memory(built, point):
-            self.memory.clear()
-        self.preconditioner = self._previous = built
-        self._built_at = point.params, point.value
-
-    def _outdates_memory(self, built: Preconditioner, point: Point) -> bool:
-        if built.is_exact or (built.is_whole and self._has_changed(point)):
-            return True
-        return self.memory.most_curvature_over(built.diagonal) > OUTDATED * point.params.size
+        reached, overshot = search(objective, point, step, collect, single)
+        if reached is None and (single or point.is_single):
+            precision.give_up()
+            curvature.forget()
+            return curvature.begin(objective, point.params, single=False)
+        if reached is None:
+            return None
+        curvature.has_overshot |= overshot
+        curvature.is_level = False
+        if not (refresh and curvature.preconditioner.is_exact and stopping.polish):
+            curvature.memory.add(reached.params - point.params, reached.gradient - point.gradient)
+        if refresh:
+            curvature.rebuild(reached, objective.penalty)
+        if must_refresh or (refresh and stopping.aim is Aim.EXACT_IF_FINITE):
+            curvature.memory.clear()  # It remembers curvature that some rows no longer have.
+        return reached

@@ -8,38 +8,42 @@ from .._typing import Array
 # The share of the predicted decrease that a step must achieve. The customary 1e-4 accepts steps
 # that throw rows so far out that it takes dozens of iterations to bring them back.
 SUFFICIENT = 0.15
-# The objective is positive, so a step that predicts a decrease of many times it is too long.
+# The objective is positive, so no slope is taken to predict a decrease of more times it than this.
 MOST_PREDICTED = 2.0
 # Objective values that agree to this relative precision are told apart by their slopes instead.
-ROUNDING = 1e-11
+ROUNDING, SINGLE_ROUNDING = 1e-11, 2e-6
 # A shortened step goes at least this share of the way to where the loss seems to bend.
 BEND_SHARE = 0.5
-MAX_TRIALS = 40
+MAX_TRIALS, MAX_SINGLE_TRIALS = 40, 8
 
 
 def search(
-    objective: Objective, point: Point, step: Array, collect: Collector | None
-) -> Point | None:
-    """The first acceptable point along ``step``, or None if rounding leaves none."""
+    objective: Objective, point: Point, step: Array, collect: Collector | None, single: bool
+) -> tuple[Point | None, bool]:
+    """The first acceptable point along ``step``, and whether the whole step went too far.
+
+    There is no point if rounding leaves none.
+    """
     penalty = objective.penalty
     # The L1 term is convex, so along the step it lies under the line between its two ends.
     tilt = 0.0
     if not penalty.is_smooth:
         tilt = penalty.absolute_term(point.params + step) - penalty.absolute_term(point.params)
     slope = float(np.vdot(point.gradient, step)) + tilt
-    share = min(MOST_PREDICTED * point.value / -slope, 1.0) if slope < 0 else 1.0
-    for _ in range(MAX_TRIALS):
-        if share < 1:
-            step, slope, tilt = share * step, share * slope, share * tilt
-        trial = objective.evaluate(penalty.clip(point.params + step), collect)
+    is_rough = single or point.is_single
+    rounding = point.value * (SINGLE_ROUNDING if is_rough else ROUNDING)
+    for count in range(MAX_SINGLE_TRIALS if is_rough else MAX_TRIALS):
+        params = penalty.clip(point.params + step)
+        trial = objective.evaluate(params, collect, single, point.value + 2 * rounding)
         rise = trial.value - point.value
-        if rise <= SUFFICIENT * slope:
-            return trial
+        if rise <= SUFFICIENT * max(min(slope, 0.0), -MOST_PREDICTED * point.value):
+            return trial, count > 0
         end_slope = float(np.vdot(trial.gradient, step)) + tilt
-        if rise <= ROUNDING * point.value and end_slope <= (2 * SUFFICIENT - 1) * slope:
-            return trial
+        if rise <= rounding and end_slope <= (2 * SUFFICIENT - 1) * slope:
+            return trial, count > 0
         share = _shrink(slope, rise, end_slope)
-    return None
+        step, slope, tilt = share * step, share * slope, share * tilt
+    return None, True
 
 
 def _shrink(slope: float, rise: float, end_slope: float) -> float:

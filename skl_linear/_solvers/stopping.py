@@ -10,10 +10,9 @@ from enum import Enum, auto
 
 import numpy as np
 
-from .._model.objective import Objective, Point
+from .._model.objective import STALE_SCORE, Objective, Point
 from .._typing import Array
-from .preconditioners.base import Preconditioner
-from .preconditioners.sampling import is_beyond_single
+from .curvature import Curvature
 from .preconditioners.schedule import is_small
 
 DEFAULT_TOL = 1e-6
@@ -24,12 +23,14 @@ WINDOW = 5
 SLOWEST_RATE = 0.93
 # The estimates below are good to about this factor.
 SAFETY = 2.0
+# A failed check need not be repeated once the gap predicts that it would pass by this factor.
+NO_RECHECK = 3.0
 # A step that moves no score further than this stays where the loss is nearly quadratic.
 SETTLED_SCORE = 0.1
-# The curvature of a row changes up to e-fold for each unit that its score moves.
-STALE_SCORE = 1.5
 # A row that has moved this far may be an outlier, whose old curvature drowned all the others'.
 OUTLIER_SCORE = 12.0
+# Rows that had this share of a column's curvature, and have lost it, have outdated that column.
+RULING = 0.6
 # A slope hides nothing once it is under this times sqrt(tol) times its L1 penalty.
 LASSO_SLACK = 10.0
 # Scores that still move when the gap is below this (in rows) are on their way to infinity.
@@ -60,10 +61,13 @@ class Stopping:
     def __init__(self, objective: Objective, tol: float, aim: Aim) -> None:
         self.objective, self.tol, self.aim = objective, max(tol, 1e-30), aim
         self.polish = aim not in (Aim.ROUGH, Aim.ENOUGH) and is_small(objective.source)
+        #: How many passes at the end need float64.
+        self.final_passes = 0 if aim is Aim.ROUGH else 2 if self.polish else 1
         self.gaps: list[float] = []
         self.last_rate = 0.5
         self.target = self.check_below = math.inf
-        self.depth = 0.0
+        self.depth = self._safe_below = 0.0
+        self._safe_until = 0
 
     def rate(self, window: int = WINDOW) -> float:
         """The recent ratio of one gap to the one before."""
@@ -90,10 +94,9 @@ class Stopping:
         rate = self.last_rate if self.polish else min(self.last_rate, self.rate(3))
         return math.log(max(self.gaps[-1] / self.target, 1.0)) / -math.log(rate)
 
-    def judge(
-        self, point: Point, step: Array, gap: float, preconditioner: Preconditioner, built_at: Array
-    ) -> Verdict:
+    def judge(self, point: Point, step: Array, gap: float, curvature: Curvature) -> Verdict:
         """Whether ``point.params + step`` is the answer; ``gap`` is the step's predicted gain."""
+        preconditioner, built_at = curvature.preconditioner, curvature.built_at
         self._record(point, gap, preconditioner.is_whole)
         if gap > max(self.target, DRIFT_GAP, ROUNDING_GAP * point.value):
             return Verdict.GO_ON
@@ -105,25 +108,45 @@ class Stopping:
         steps_to_come = 1.0 if is_newton else 1 / (1 - math.sqrt(self.rate()))
         if gap * steps_to_come > self.target and not may_end:
             return Verdict.GO_ON
+        if curvature.is_tempered and point.worst_lead > OUTLIER_SCORE:
+            return Verdict.REFRESH
         if self.aim is Aim.ROUGH:
             return Verdict.CONVERGED
+        if point.is_single:
+            return Verdict.GO_ON
         if not (preconditioner.sees_correlation or stalled) and self._may_hide_more(point, gap):
             return Verdict.GO_ON
-        if preconditioner.is_single and is_beyond_single(preconditioner):
+        if preconditioner.is_single and not preconditioner.suits_single:
             return Verdict.REFRESH
 
-        moved = self.objective.movement(point.params, step, point.params - built_at)
+        allowed = math.sqrt(DEFAULT_TOL if stalled else self.tol) / steps_to_come
+        allowed /= 1.0 if preconditioner.is_whole and len(step) == 1 else SAFETY
+        if gap < self._safe_below and len(self.gaps) <= self._safe_until and gap <= self.target:
+            return Verdict.CONVERGED
+
+        source = self.objective.source
+        single = source.single_cost < source.single_saving and preconditioner.suits_single
+        moved = self.objective.movement(point.params, step, point.params - built_at, single)
         self.depth = moved.depth
-        allowed = math.sqrt(DEFAULT_TOL if stalled else self.tol) / (SAFETY * steps_to_come)
-        is_strict = self.aim is Aim.EXACT_IF_FINITE or moved.probability_if_stale > 10 * allowed
+        excess = max(moved.probability / allowed, moved.score / SETTLED_SCORE)
+        if_stale = moved.probability_if_stale / (10 * allowed)
+        is_strict = self.aim is Aim.EXACT_IF_FINITE or if_stale > max(3 * excess, 1)
         if moved.score_since_refresh > (STALE_SCORE if is_strict else OUTLIER_SCORE):
+            return Verdict.REFRESH
+        if (
+            moved.held_back is not None
+            and (moved.held_back > RULING * preconditioner.diagonal).any()
+        ):
             return Verdict.REFRESH
         if drifted and moved.score > SETTLED_SCORE:
             return Verdict.DRIFTING
-        excess = max(moved.probability / allowed, moved.score / SETTLED_SCORE)
+        excess = max(excess, if_stale)
         if excess <= 1:
             return Verdict.CONVERGED if stalled or gap <= self.target else Verdict.GO_ON
         self.target = self.check_below = gap * steps_to_come / (SAFETY * excess**2)
+        if moved.score <= SETTLED_SCORE:
+            self._safe_below = gap / (NO_RECHECK * excess) ** 2
+            self._safe_until = len(self.gaps) + 2
         return Verdict.GO_ON
 
     def _has_stalled(self, point: Point, patience: int) -> bool:

@@ -113,7 +113,7 @@ def _by_subtraction(
         or not 0 < len(rows) < len(fold.labels)
     ):
         return None
-    labels, shift = np.searchsorted(data.present, data.codes[rows]), lambda *_: source.shift
+    labels, shift = np.searchsorted(data.present, data.codes[rows]), source.shift
     weights = None if np.all(rest[rows] == 1) else rest[rows]
     others = Moments.of(
         ArraySource(data.X, labels, weights, source.n_classes, source.intercept, rows, shift)

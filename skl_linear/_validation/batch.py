@@ -1,12 +1,10 @@
 """One batch of ``partial_fit``."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._data.array_source import ArraySource
-from .._data.shift import choose_shift
 from .._data.source import Source
 from .._typing import Array, Matrix
 from .labels import as_labels, codes_among, encode_labels
@@ -53,7 +51,8 @@ class Batch(TrainingData):
             self._explain_values()
             self.rows = np.flatnonzero(self.weights)
             self.labels, self.weights = self.labels[self.rows], self.weights[self.rows]
-        self.shift: Callable[[Matrix, Array | None], Array | None] = choose_shift
+        #: Every batch of a stream must have the same.
+        self.shift: Array | None = None
 
     def _source(self, intercept: bool) -> Source:
         rows = self.X, self.labels, self.weights, len(self.classes), intercept, self.rows

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._data.array_source import ArraySource
 from .._data.block import count_classes
+from .._data.shift import choose_shift
 from .._data.source import Source
 from .._data.threads import own_threads
 from .._typing import Array, Matrix
@@ -107,7 +108,7 @@ class TrainingData:
     def rows_like(self, other: Source) -> Source:
         """A source with the same shift as another, so that their moments can be combined."""
         rows = self.X, self.labels, self.weights, len(self.present), other.intercept, self.rows
-        return ArraySource(*rows, shift=lambda *_: other.shift)
+        return ArraySource(*rows, other.shift)
 
     def require_two_classes(self) -> None:
         if len(self.present) < 2:
@@ -130,9 +131,9 @@ class TrainingData:
             raise ValueError(f"The fit overflowed ({error}). Rescale X or the weights.") from None
 
     def _source(self, intercept: bool) -> Source:
-        return ArraySource(
-            self.X, self.labels, self.weights, len(self.present), intercept, self.rows
-        )
+        shift = choose_shift(self.X, self.rows) if intercept else None
+        rows = self.X, self.labels, self.weights, len(self.present), intercept, self.rows
+        return ArraySource(*rows, shift)
 
     @property
     def _is_tiny(self) -> bool:

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from .._data.block import Block
+from .._data.products import sum_arrays
 from .._data.source import Source
 from .._geometry.unwrap import dense_coef, final_step
 from .._model.firth import FirthObjective
-from .._model.hessian import hessian, outer_products
+from .._model.hessian import hessian
 from .._model.objective import Objective, Point
 from .._model.penalty import Penalty
 from .._solvers.cholesky import DampedCholesky
@@ -169,9 +170,12 @@ class Likelihood:
             return self.inverse / self.scale
 
         def spread(block: Block, residuals: Array) -> Array:
-            if len(residuals) == 1:
-                return block.gram(block.weighted(np.square(residuals[0])))
-            return outer_products(block, residuals, block.weights)
+            roots = residuals[:, np.newaxis] * np.sqrt(block.row_weights())
+            slopes = (
+                (roots[..., rows] * chunk.design()).reshape(-1, chunk.n_rows)
+                for rows, chunk in block.chunks(len(roots) * block.width)
+            )
+            return sum_arrays(part @ part.T for part in slopes)
 
         middle = self._among_others(self.objective.evaluate(self.point.params, spread).collected)
         return self.inverse @ middle @ self.inverse / self.scale

@@ -38,7 +38,7 @@ def test_a_packed_block_has_the_same_products(shape, intercept):
     rng = np.random.default_rng(0)
     block = DenseBlock(rng.standard_normal(shape), np.zeros(shape[0], int), None, intercept)
     packed, params, weights = (
-        PackedBlock(block),
+        PackedBlock(block, None),
         rng.random((3, block.width)),
         rng.random((3, shape[0])),
     )

@@ -61,7 +61,7 @@ def test_every_preconditioner_reaches_the_same_optimum(name, form):
         best = source.to_params(expected[:, 1:], expected[:, 0])
         found, least = (Objective(source, penalty).evaluate(p).value for p in (result.params, best))
     assert result.status is Status.CONVERGED
-    assert descent.preconditioner.is_single == ("float32" in name)
+    assert descent.preconditioner.is_single or "float32" not in name
     assert found == pytest.approx(least, rel=1e-6)
     coef, intercept = source.unshift(result.params)
     scores = X @ coef.T + intercept

@@ -12,7 +12,7 @@ from scipy import linalg
 from ..._data.block import Block
 from ..._data.source import Source
 from ..._data.threads import Largest
-from ..._model.hessian import hessian, outer_products, to_hessian
+from ..._model.hessian import from_pairs, hessian, pair_grams
 from ..._model.loss import cross_entropy, to_leads
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
@@ -46,7 +46,7 @@ def free_directions(source: Source, params: Array, depth: float) -> Array:
         if len(params) == 1:
             return block.gram(close[0])
         close.put(block.own_class, 1.0)
-        return to_hessian(outer_products(block, close, None), len(params))
+        return from_pairs(pair_grams(block.unweighted(), close), len(params))
 
     return Factor.of_gram(source.sum(gram, large=True), tol=UNMOVED).null
 

@@ -1,6 +1,7 @@
 """What the descent needs of a preconditioner, and of a recipe for building one."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,10 @@ from ..._model.penalty import Penalty
 from ..._typing import Array
 
 # Stands in for the infinite uncertainty of a column that a preconditioner has not seen.
-UNSEEN = 1e100
+UNSEEN = 1e25
+# float32 resolves a Cholesky pivot down to this share of its diagonal, and diagonals in this range.
+SINGLE_FLAT = 2e-5
+SINGLE_RANGE = 1e20
 # No preconditioner holds more values than this (512 MB); a weaker one is used instead.
 MAX_VALUES = 2**26
 
@@ -42,6 +46,14 @@ class Preconditioner(ABC):
     def count_flat(self, threshold: float) -> int:
         """How many directions have under ``threshold`` of the curvature of their own columns."""
         return int(np.count_nonzero(self.diagonal == 0))
+
+    @cached_property
+    def suits_single(self) -> bool:
+        """Whether float32 can resolve curvature like this."""
+        seen = self.diagonal[self.diagonal > 0]
+        if not len(seen) or seen.max() > SINGLE_RANGE or seen.min() < 1 / SINGLE_RANGE:
+            return False
+        return self.count_flat(SINGLE_FLAT) <= self.diagonal.size - len(seen)
 
     def probes(self, count: int) -> Array:
         """Random parameters whose squared scores estimate each row's leverage."""

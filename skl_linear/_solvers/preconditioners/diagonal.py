@@ -10,8 +10,8 @@ from ..._model.penalty import Penalty
 from ..._typing import Array
 from .base import Preconditioner, Recipe, Restrictable
 
-# A centred sum of squares below this share of the raw one is rounding.
-CANCELLED = 1e-12
+# A centred sum of squares under this many roundings of the raw one is noise.
+ROUNDINGS = 1e3
 
 
 class Diagonal(Restrictable):
@@ -19,12 +19,15 @@ class Diagonal(Restrictable):
     sees_correlation = False
 
     def __init__(self, squares: Array, sums: Array | None, ridge: Array) -> None:
+        cancelled = ROUNDINGS * np.finfo(squares.dtype).eps
+        squares = squares.astype(np.float64, copy=False)
         self.diagonal = squares + ridge
         self.means = None
         if sums is not None:
+            sums = sums.astype(np.float64, copy=False)
             self.means = sums / np.maximum(sums[:, -1:], np.finfo(float).tiny)
             self.means[:, -1] = 0.0
-            squares = np.maximum(squares - sums * self.means, CANCELLED * squares)
+            squares = np.maximum(squares - sums * self.means, cancelled * squares)
         self.centred = squares + ridge
         self.inverse = np.where(self.diagonal > 0, 1 / self.centred, 0.0)
 

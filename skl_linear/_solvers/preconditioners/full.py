@@ -1,13 +1,11 @@
 """The whole Hessian for three or more classes, with the coupling between them."""
 
-from itertools import combinations, starmap
-
 import numpy as np
 
 from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
-from ..._model.hessian import outer_products, to_hessian
+from ..._model.hessian import class_pairs, from_pairs, pair_grams
 from ..._model.loss import curvatures, probabilities
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
@@ -76,8 +74,12 @@ class FullRecipe(Recipe):
     def __init__(self, source: Source, exact: bool = False) -> None:
         self.source = source
         self.order = source.n_scores * source.width
+        self.n_pairs = source.n_scores * (source.n_scores - 1) // 2
+        self.row_cost = min(
+            self.n_pairs * source.gram_row_cost, costs.shared_grams(source.width, self.n_pairs)
+        )
         self.size = np.inf
-        if not exact and is_worth_sampling(source, costs.dense_gram(self.order)):
+        if not exact and is_worth_sampling(source, self.row_cost):
             self.size = sample_size(source, source.n_scores * source.gram_row_cost)
         self.solve_cost = costs.triangular_solves(self.order)
         self.factoring = costs.cholesky(self.order)
@@ -88,52 +90,45 @@ class FullRecipe(Recipe):
         if loss is None:  # This build is cheap, but it commits the descent to the later ones.
             return source.n_rows * source.gram_row_cost + self.factoring + self.cost(np.inf) / 2
         if self.size == np.inf:
-            return source.n_rows * costs.dense_gram(self.order) + self.factoring
-        n_pairs = source.n_scores * (source.n_scores - 1) / 2
-        draws = n_pairs * (costs.ITERATION + 3.0 * source.n_rows) + 5.0 * self.order**2
+            return source.n_rows * self.row_cost + self.factoring
+        draws = self.n_pairs * (costs.ITERATION + 3.0 * source.n_rows) + 5.0 * self.order**2
         return draws + sampled_cost(source, self.size, loss, self.factoring)
 
     def collector(self, previous: Preconditioner | None) -> Collector:
         dtype = precision(previous, self.source.n_rows, self.order)
 
-        def collect_all(block: Block, residuals: Array) -> Array:
-            return outer_products(block, probabilities(residuals, block), block.weights, dtype)
+        def collect_all(block: Block, residuals: Array) -> tuple[Array, bool]:
+            return pair_grams(block, probabilities(residuals, block), dtype), False
 
         if previous is None or self.size == np.inf:
             return collect_all
         sampler = Sampler(self.source, previous, self.size)
 
-        def collect_pairs(block: Block, residuals: Array) -> Array:
+        def collect_sample(block: Block, residuals: Array) -> tuple[Array, bool]:
             shares, weights = probabilities(residuals, block), curvatures(residuals, block)
-            eagerness = sampler.rates(block, weights) / (weights + np.finfo(float).tiny)
+            eagerness = sampler.rates(block, weights) / (weights + np.finfo(block.dtype).tiny)
 
             def pair(first: int, second: int) -> tuple[Array, Array]:
                 coupling = block.weighted(shares[first] * shares[second])
                 return coupling, coupling * (eagerness[first] + eagerness[second])
 
-            pairs = list(combinations(range(len(shares)), 2))
-            return sampled_grams(block, starmap(pair, pairs), len(pairs), dtype)
+            firsts, seconds = class_pairs(len(shares))
+            return sampled_grams(block, map(pair, firsts, seconds), len(firsts), dtype), True
 
-        return collect_pairs
+        return collect_sample
 
     def level_collector(self) -> Collector:
-        def collect(block: Block, residuals: Array) -> Array:
+        def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
             shares = residuals[:, 0] + (np.arange(len(residuals)) == block.labels[0])
-            gram = block.gram(block.row_weights())
-            products = shares[:, None, None, None] * shares[:, None] * gram[:, None]
-            return products.reshape(len(shares) * len(gram), -1)
+            first, second = class_pairs(len(shares))
+            return np.multiply.outer(
+                shares[first] * shares[second], block.gram(block.weights, block.dtype)
+            ), False
 
         return collect
 
-    def build(self, collected: Array, penalty: Penalty) -> Preconditioner:
-        n_classes, products = self.source.n_scores, collected
-        if collected.ndim == 3:
-            products = np.empty((self.order, self.order), collected.dtype)
-            blocks = products.reshape(n_classes, self.source.width, n_classes, self.source.width)
-            pairs = combinations(range(n_classes), 2)
-            for (first, second), gram in zip(pairs, collected, strict=True):
-                blocks[first, :, second] = blocks[second, :, first] = gram
-        hessian, from_all_rows = to_hessian(products, n_classes), collected.ndim == 2
+    def build(self, collected: tuple[Array, bool], penalty: Penalty) -> Preconditioner:
+        hessian, from_all_rows = from_pairs(collected[0], self.source.n_scores), not collected[1]
         if penalty.is_smooth:
             return Full(hessian, penalty, from_all_rows)
         return Restricted(hessian[np.newaxis], _anchored(hessian, penalty), True, from_all_rows)

@@ -73,4 +73,9 @@ class KernelRecipe(Recipe):
             if self.source.intercept:
                 kernel += inverse_ridge[-1]
             self._kernel = inverse_ridge, kernel
-        return Kernel(self._rows, self._kernel[1], inverse_ridge, np.concatenate(collected, axis=1))
+        return Kernel(
+            self._rows,
+            self._kernel[1],
+            inverse_ridge,
+            np.concatenate(collected, axis=1, dtype=np.float64),
+        )

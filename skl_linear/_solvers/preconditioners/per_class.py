@@ -5,7 +5,7 @@ import numpy as np
 from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
-from ..._model.loss import curvatures
+from ..._model.loss import curvatures, level_curvatures
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
@@ -72,7 +72,7 @@ class PerClassRecipe(Recipe):
         def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
             weights = curvatures(residuals, block)
             if sampler is None:
-                return np.array([block.gram(row, dtype) for row in weights]), False
+                return block.grams(weights, dtype), False
             requests = zip(weights, sampler.rates(block, weights), strict=True)
             return sampled_grams(block, requests, len(weights), dtype), True
 
@@ -80,8 +80,8 @@ class PerClassRecipe(Recipe):
 
     def level_collector(self) -> Collector:
         def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
-            sizes = np.abs(residuals[:, :1, np.newaxis])
-            return sizes * (1 - sizes) * block.gram(block.row_weights()), False
+            gram = block.gram(block.weights, block.dtype)
+            return np.multiply.outer(level_curvatures(residuals), gram), False
 
         return collect
 

@@ -20,13 +20,14 @@ ROWS_PER_PARAMETER = 12
 ROWS_PER_LOSS = 10
 # Leverages need only be right to a small factor.
 N_PROBES = 3
+# Beyond this variance of its score, a row is drawn more eagerly than its leverage asks.
+OUTLYING = 1.0
 # Drawing a sample costs about a pass, so a Hessian cheaper than this many is built from all rows.
 SAMPLE_FROM_PASSES = 3.0
 # From this many multiplications, float32 saves more than checking its accuracy costs.
 SINGLE_FROM = 1.5e6
-# float32 resolves a Cholesky pivot down to this share of its diagonal, and diagonals in this range.
-SINGLE_FLAT = 2e-5
-SINGLE_RANGE = 1e20
+# Keeps a division by a sum of weights finite, in either precision.
+TINY = 1e-30
 
 
 def is_worth_sampling(source: Source, row_cost: float) -> bool:
@@ -47,17 +48,9 @@ def sampled_cost(source: Source, size: float, loss: float, factoring: float) -> 
 
 
 def precision(previous: Preconditioner | None, n_rows: int, order: int) -> Any:
-    if previous is None or n_rows * order**2 < SINGLE_FROM or is_beyond_single(previous):
+    if previous is None or n_rows * order**2 < SINGLE_FROM or not previous.suits_single:
         return np.float64
     return np.float32
-
-
-def is_beyond_single(preconditioner: Preconditioner) -> bool:
-    diagonal = preconditioner.diagonal
-    seen = diagonal[diagonal > 0]
-    if not len(seen) or seen.max() > SINGLE_RANGE or seen.min() < 1 / SINGLE_RANGE:
-        return True
-    return preconditioner.count_flat(SINGLE_FLAT) > diagonal.size - len(seen)
 
 
 class Sampler:
@@ -71,12 +64,16 @@ class Sampler:
     def rates(self, block: Block, weights: Array) -> Array:
         """Each row's chance, not yet capped at 1, given its curvatures, shape ``(m, rows)``."""
         scores = block.scores(self.probes).reshape(N_PROBES, *weights.shape)
-        leverages = np.einsum("kmn,kmn->mn", scores, scores) * weights
-        np.minimum(leverages, N_PROBES, out=leverages)
+        variances = np.einsum("kmn,kmn->mn", scores, scores)
+        leverages = variances * weights
+        np.fmin(leverages, N_PROBES, out=leverages)
         # Leverages shrink with the curvature, so also hold each block to its share of the sample.
-        quota, tiny = self.per_row * block.n_rows, np.finfo(float).tiny
+        quota, tiny = self.per_row * block.n_rows, TINY
         by_share = quota / (leverages.sum(axis=1, keepdims=True) + tiny)
         leverages *= 0.7 * np.maximum(self.per_leverage / N_PROBES, by_share)
+        # An outlier that has lost most of its curvature may still hold all there is in its
+        # direction. Drawn by luck and weighted up, it would hide the distance left to go.
+        leverages *= np.fmax(variances / (N_PROBES * OUTLYING), 1.0)
         leverages += weights * (0.3 * quota / (weights.sum(axis=1, keepdims=True) + tiny))
         return leverages
 

@@ -69,7 +69,9 @@ class Schedule:
     ) -> None:
         self.recipes = recipes
         self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
-        self.level = 0
+        self.single_saving = source.single_saving
+        self.is_small = is_small(source)
+        self.level, self._is_single = 0, False
         self.spent = self.spent_since_build = 0.0
         if can_sample or is_level or source.n_scores == 1:
             self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0, np.inf if can_sample else None)
@@ -78,16 +80,21 @@ class Schedule:
     def recipe(self) -> Recipe:
         return self.recipes[self.level]
 
-    def count_iteration(self) -> None:
-        self.spent += self.pass_cost + self.recipe.solve_cost
-        self.spent_since_build += self.pass_cost + self.recipe.solve_cost
+    @property
+    def iteration_cost(self) -> float:
+        return self.pass_cost - self._is_single * self.single_saving + self.recipe.solve_cost
+
+    def count_iteration(self, is_single: bool) -> None:
+        self._is_single = is_single
+        self.spent += self.iteration_cost
+        self.spent_since_build += self.iteration_cost
 
     def count_build(self) -> None:
         self.spent_since_build = 0.0
 
     def is_due(self, iterations_left: float, curvature_changed: bool, loss: float) -> bool:
         """Whether to build at the next point; `recipe` then says what."""
-        iteration_cost = self.pass_cost + self.recipe.solve_cost
+        iteration_cost = self.iteration_cost
         to_save = (iterations_left - ITERATIONS_AFTER_REFRESH) * iteration_cost
         if self._upgrade(min(self.spent / REFRESH_SHARE, to_save), ITERATIONS_AFTER_UPGRADE, loss):
             return True

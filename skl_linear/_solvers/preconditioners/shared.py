@@ -6,7 +6,7 @@ from scipy.linalg import blas, lapack
 from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
-from ..._model.loss import curvatures
+from ..._model.loss import curvatures, level_curvatures
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
@@ -57,6 +57,15 @@ class SharedRecipe(Recipe):
         def collect(block: Block, residuals: Array) -> tuple[Array, Array]:
             weights = curvatures(residuals, block)
             return block.gram(weights.mean(axis=0), dtype), weights.sum(axis=1)
+
+        return collect
+
+    def level_collector(self) -> Collector:
+        def collect(block: Block, residuals: Array) -> tuple[Array, Array]:
+            weights = level_curvatures(residuals)
+            return weights.mean() * block.gram(
+                block.weights, block.dtype
+            ), weights * block.row_weights().sum()
 
         return collect
 

@@ -1,0 +1,55 @@
+"""Which passes of a descent run in float32.
+
+Those far from the optimum do, where that is faster. No verdict on an exact fit rests on one, so
+float32 can cost iterations but never accuracy.
+"""
+
+import math
+
+import numpy as np
+
+from .._data.source import Source
+from .._model.objective import Point
+from .preconditioners.base import Preconditioner
+
+# The passes to expect in float32: from a subsample's optimum, from nothing, and at most.
+WARM_PASSES, COLD_PASSES, MOST_PASSES = 2, 5, 10
+# Rounding hides a gap under this share of the objective, or of the parameters' summed curvature.
+RESOLUTION = 1e-10
+# It is not even suspected above this share.
+CLEAR = 1e-5
+# If a smaller gap has not halved for this many iterations, rounding may be the reason.
+PATIENCE = 15
+
+
+class Precision:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._saving = source.single_saving
+        self._best_gap, self._waited = math.inf, 0
+
+    def begins_single(self, previous: Preconditioner | None) -> bool:
+        if previous is None:
+            return self._pays(COLD_PASSES)
+        return self._pays(WARM_PASSES) and previous.suits_single
+
+    def goes_on_single(
+        self, preconditioner: Preconditioner, point: Point, next_gap: float, passes: float
+    ) -> bool:
+        """Whether the next pass should, if it may expect that gap, and that many more like it."""
+        if not self._pays(min(passes, MOST_PASSES)):
+            return False
+        if next_gap < CLEAR * point.value:
+            self._waited += 1
+            if next_gap < self._best_gap / 2:
+                self._best_gap, self._waited = next_gap, 0
+            size = point.value + np.vdot(preconditioner.diagonal, np.square(point.params)) / 10
+            if next_gap < RESOLUTION * size or self._waited > PATIENCE:
+                self.give_up()
+        return self._saving > 0 and preconditioner.suits_single
+
+    def give_up(self) -> None:
+        self._saving = 0.0
+
+    def _pays(self, passes: float) -> bool:
+        return self.source.single_cost < passes * self._saving
