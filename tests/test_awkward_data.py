@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
-from skl_linear._solvers.logistic import solve
+from skl_linear._solvers import independent
+from skl_linear._solvers.logistic import unpenalised
 
 from . import reference
 from .problems import (
@@ -133,7 +134,8 @@ def test_minimum_norm_without_a_factor(monkeypatch):
     X = one_hot(60_000, [900, 400], rng)
     y = draw_labels(X, 2, rng, 0.2)
     factored = CEELogisticClassifier().fit(X, y)
-    monkeypatch.setattr(solve, "FACTORED_COLUMNS", 10)
+    for module in independent, unpenalised:
+        monkeypatch.setattr(module, "MAX_ORDER", 10)
     assert_allclose(parameters(CEELogisticClassifier().fit(X, y)), parameters(factored), atol=1e-5)
 
 

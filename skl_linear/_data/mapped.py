@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from .._typing import Array
+from .array_source import ArraySource
 from .block import Block
 from .source import Source
 
@@ -19,8 +21,20 @@ class MappedSource(Source):
         self.n_entries = parent.n_entries if is_sparse else parent.n_rows * n_features
 
     def can_gather(self, share: float) -> bool:
-        return self.parent.can_gather(share)
+        return self.parent.can_gather(share) and super().can_gather(share)
 
     def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
         change = self.change
         return self.parent.sum(lambda block: function(change(block)), large=large)
+
+    def for_many_passes(self) -> Source:
+        return self.in_memory().for_many_passes() if self.has_whole else self
+
+    def in_memory(self) -> Source:
+        return ArraySource.of(self.whole(), self.n_classes)
+
+
+def narrowed(source: Source, columns: Array) -> Source:
+    """Only the columns with these indices: a copy, if there is room for one."""
+    mapped = MappedSource(source, lambda b: b.columns(columns), len(columns), source.is_sparse)
+    return mapped.in_memory() if source.can_gather(len(columns) / source.n_features) else mapped

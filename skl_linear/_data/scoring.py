@@ -14,10 +14,10 @@ def map_scores(X: Matrix, coef: Array, finish: Callable[[Array], Array]) -> Arra
     kind, n_rows = block_type(X), X.shape[0]
     is_sparse = not isinstance(X, np.ndarray)
     cost = costs.products(X.size, len(coef), is_sparse) / 2 + costs.softmax(n_rows, len(coef))
-    if cost < THREAD_COST:
+    if cost < THREAD_COST / 2:
         with np.errstate(all="ignore"):
             return finish(kind.times(X, coef))
-    count = min(2 * (1 + (X.size + 4 * n_rows * len(coef)) // (2 * BLOCK_VALUES)), n_rows)
+    count = min(2 * (1 + (X.size + 4 * n_rows * len(coef)) // BLOCK_VALUES), n_rows)
     # SciPy wants the other layout, and would otherwise copy the coefficients for every block.
     coef = np.asfortranarray(coef) if is_sparse else coef
 

@@ -1,5 +1,6 @@
 """Blocks of a sparse matrix, held as CSR. Indices may be unsorted or repeated."""
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -55,11 +56,15 @@ class SparseBlock(Block):
         return _view(sparse.csr_array, X.data[entries], X.indices[entries], indptr, shape)
 
     def _transpose(self, data: Array) -> Matrix:
-        return _view(sparse.csc_array, data, self.X.indices, self.X.indptr, self.X.shape[::-1])
+        """X's transpose, with other values."""
+        transpose = copy.copy(self._XT)
+        transpose.data = data
+        return transpose
 
     @cached_property
     def _XT(self) -> Matrix:
-        return self._transpose(self.X.data)
+        X = self.X
+        return _view(sparse.csc_array, X.data, X.indices, X.indptr, X.shape[::-1])
 
     @staticmethod
     def times(X: Matrix, coef: Array) -> Array:

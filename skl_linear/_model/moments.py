@@ -95,6 +95,10 @@ class Centred:
         """Turn `Block.pull`'s products with the columns into products with the centred columns."""
         return pulled[:, :-1] - pulled[:, -1:] * self.mean if self.intercept else pulled
 
+    def offsets(self, params: Array) -> Array:
+        """The scores at the mean, if there is an intercept."""
+        return params[:, -1] + params[:, : len(self.mean)] @ self.mean
+
     def params(self, coef: Array, offset: Array | float) -> Array:
         """Parameters whose scores are ``(x - mean) @ coef.T + offset``."""
         if not self.intercept:

@@ -101,7 +101,7 @@ class Objective:
 
         source = self.source.single if single else self.source
         largest, held_back = source.sum(visit)
-        return Movement(*map(float, largest.value), held_back)
+        return Movement._make((*map(float, largest.value), held_back))
 
 
 def _diagonal(block: Block, rows: Array, params: Array) -> Array | None:

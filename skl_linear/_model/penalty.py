@@ -59,6 +59,10 @@ class Penalty:
             return self.unpenalised
         return self.unpenalised & np.isinf(self.bounds).all(axis=0)
 
+    @cached_property
+    def is_absent(self) -> bool:
+        return bool(self.unconstrained.all())
+
     def with_ridge(self, extra: Array) -> "Penalty":
         """With more ridge: one value a feature."""
         ridge = self.ridge.copy()

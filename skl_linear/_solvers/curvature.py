@@ -24,6 +24,8 @@ OUTDATED = 2.0
 # The curvature is tempered while the gap is this many rows a column, enough to hide a small group
 # that is far on the wrong side.
 FAR_GAP = 1.0
+# A gap that grows this many times over with a new sample comes from its holes.
+LEAP = 100.0
 # The linear solves that one step under an L1 penalty or bounds may take; fewer on a crude model.
 MAX_SOLVES = 20
 FEW_SOLVES = 4
@@ -88,6 +90,11 @@ class Curvature:
             step -= step.mean(axis=0) * penalty.unconstrained
         return step, gap
 
+    def may_have_missed(self, point: Point, gap: float, last_gap: float) -> bool:
+        """Whether a fresh sample seems to lack the rows that inform some direction."""
+        is_sampled = self.built_at is point.params and self.preconditioner.is_sampled
+        return is_sampled and gap > LEAP * last_gap
+
     def is_refresh_due(self, point: Point, gap: float, iterations_left: float) -> bool:
         self.schedule.count_iteration(point.is_single)
         is_exact = self.preconditioner.is_exact
@@ -97,14 +104,14 @@ class Curvature:
         changed = is_exact or self._has_changed(point, gap)
         return self.schedule.is_due(iterations_left, changed, point.loss)
 
-    def collector(self, gap: float) -> Collector:
+    def collector(self, gap: float, worst_lead: float = 0.0) -> Collector:
         """Gathers the next preconditioner, at a point that is about ``gap`` from the optimum."""
         collect = self.schedule.recipe.collector(self.previous)
         is_far = gap >= FAR_GAP * self.source.width
         self._will_be_tempered = is_far and (self.has_overshot or not self.schedule.is_small)
         if not self._will_be_tempered:
             return collect
-        return lambda block, residuals: collect(block, tempered(residuals))
+        return lambda block, residuals: collect(block, tempered(residuals, worst_lead))
 
     def rebuild(self, point: Point, penalty: Penalty) -> None:
         built = self.schedule.recipe.build(point.collected, penalty)

@@ -24,7 +24,7 @@ from .stopping import Aim, Stopping, Verdict
 MOST_GAIN = 1.0
 # Far from the optimum, the step of a small fit is stretched by this many times its predicted
 # relative gain, up to a limit.
-STRETCH, MOST_STRETCH = 4.0, 1.7
+STRETCH, MOST_STRETCH = 4.0, 2.0
 STRETCH_FROM = 0.01
 # A gap that shrinks e-fold a step is down to rows that slide along the loss's exponential tail.
 TAIL_RATE_MARGIN = 0.05
@@ -53,7 +53,10 @@ class Result(NamedTuple):
 
 
 class Descent:
-    """Minimises cross-entropy on one source, keeping what it learns from penalty to penalty."""
+    """Minimises cross-entropy on one source, keeping what it learns from penalty to penalty.
+
+    ``recipes`` replace the usual choice of preconditioners, and then every pass is in float64.
+    """
 
     def __init__(
         self,
@@ -64,10 +67,19 @@ class Descent:
     ) -> None:
         self.source, self.max_iter, self.n_iter = source, max_iter, 0
         self.curvature = Curvature(source, previous, recipes)
+        self._may_use_single = recipes is None
+        self._first: Point | None = None
 
     @property
     def preconditioner(self) -> Preconditioner:
         return self.curvature.preconditioner
+
+    def look(self, penalty: Penalty, start: Array) -> Preconditioner:
+        """The preconditioner at ``start``. A descent from there goes on with it."""
+        self._first = self._begin(
+            Objective(self.source, penalty), start, Precision(self.source, self._may_use_single)
+        )
+        return self.preconditioner
 
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
         return self.descend(Objective(self.source, penalty), start, tol, aim)
@@ -76,20 +88,31 @@ class Descent:
         self, objective: Objective, start: Array, tol: float, aim: Aim = Aim.EXACT
     ) -> Result:
         penalty, curvature = objective.penalty, self.curvature
-        stopping, precision = Stopping(objective, tol, aim), Precision(self.source)
-        may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.unconstrained.all()
-        point = self._begin(objective, penalty.clip(start), precision)
+        stopping, precision = (
+            Stopping(objective, tol, aim),
+            Precision(self.source, self._may_use_single),
+        )
+        may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.is_absent
+        point = self._first or self._begin(objective, penalty.clip(start), precision)
+        self._first = None
         for _ in range(self.max_iter):
             self.n_iter += 1
             if may_diverge and point.worst_lead < -SINGLE_MARGIN * point.is_single:
                 return Result(point.params, Status.ALL_RIGHT, point, 0.0)
             step, gap = curvature.step(point, penalty)
+            if stopping.gaps and curvature.may_have_missed(point, gap, stopping.gaps[-1]):
+                # The missing rows now have great leverage, so a second sample takes them.
+                point = objective.evaluate(point.params, curvature.collector(0.0))
+                curvature.rebuild(point, penalty)
+                step, gap = curvature.step(point, penalty)
             if not math.isfinite(gap):
                 raise FloatingPointError("the gradient is not finite")
             verdict = stopping.judge(point, step, abs(gap), curvature)
             if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
                 params = penalty.clip(point.params + step)
                 return Result(params, Status[verdict.name], point, stopping.depth)
+            if verdict is Verdict.STUCK:
+                break
             step = self._adjusted(step, gap, point, penalty, stopping.last_rate)
             reached = self._advance(stopping, precision, point, step, verdict is Verdict.REFRESH)
             if reached is None:
@@ -141,7 +164,9 @@ class Descent:
         objective, curvature, gap = stopping.objective, self.curvature, stopping.gaps[-1]
         iterations_left = stopping.iterations_left()
         refresh = curvature.is_refresh_due(point, gap, iterations_left) or must_refresh
-        collect = curvature.collector(0.0 if must_refresh else gap) if refresh else None
+        collect = (
+            curvature.collector(0.0 if must_refresh else gap, point.worst_lead) if refresh else None
+        )
         rough_passes = iterations_left - stopping.final_passes
         single = precision.goes_on_single(
             curvature.preconditioner, point, gap * stopping.last_rate, rough_passes

@@ -1,18 +1,23 @@
-"""The same model on independent columns, for methods that must invert the Hessian."""
+"""Dependence between the columns: minimum-norm parameters, and a model on independent columns."""
+
+from functools import cached_property, partial
 
 import numpy as np
 
+from .._data.block import Block
 from .._data.dense import DenseBlock
-from .._data.mapped import MappedSource
+from .._data.mapped import MappedSource, narrowed
 from .._data.source import Source
 from .._model.moments import Centred, Moments
 from .._typing import Array
-from .factor import Factor, factor_columns
+from .conjugate_gradient import gram_times, solve_iteratively
+from .factor import factor_columns
 
-# An inverse Hessian of this order takes 200 MB.
+# An inverse Hessian of this order takes 200 MB. Beyond as many columns, there is no factor.
 MAX_ORDER = 5_000
-# Below this least pivot a Hessian would lose too many digits, so the columns are whitened first.
-WHITEN_BELOW = 1e-4
+# A column is weak if the others leave under this share of its norm unexplained: a Hessian would
+# lose most of its digits there. A total of other columns, stored in float32, is the usual case.
+WEAK_PIVOT = 1e-4
 
 
 def check_order(source: Source, purpose: str) -> None:
@@ -25,47 +30,77 @@ def check_order(source: Source, purpose: str) -> None:
 
 
 class Independent:
-    """``source`` has the new columns; its parameters times ``basis`` are the original's."""
+    """``source`` has the columns ``kept``, with each weak one replaced by what only it holds.
+
+    Its parameters times ``basis`` are the original's.
+    """
 
     def __init__(self, original: Source) -> None:
-        self.centred = centred = Centred(Moments.of(original), original.intercept)
-        self.factor = factor = factor_columns(original, centred)[0]
-        self.source, self.basis = original, np.eye(original.width)
-        if factor.least_pivot < WHITEN_BELOW:
-            self._whiten(original, factor)
-        elif factor.rank < factor.size:
-            kept = np.sort(factor.kept)
-            self.source = MappedSource(
-                original, lambda b: b.columns(kept), len(kept), original.is_sparse
-            )
-            self.basis = self.basis[np.append(kept, -1)[: self.source.width]]
+        self.original = original
+        self.centred = Centred(Moments.of(original), original.intercept)
+        self.factor = factor_columns(original, self.centred)[0]
+        self._is_weak = np.abs(self.factor.lower.diagonal()) < WEAK_PIVOT
+        self.kept, self.weak = np.sort(self.factor.kept), self.factor.kept[self._is_weak]
 
-    def _whiten(self, original: Source, factor: Factor) -> None:
-        coef = np.zeros((factor.rank, factor.size))
-        coef[:, factor.kept] = factor.backward(np.eye(factor.rank)) / factor.scale[factor.kept]
-        axes = self.centred.params(coef, 0.0)
-        self.source = MappedSource(
-            original,
-            lambda b: DenseBlock(b.scores(axes).T, b.labels, b.weights, b.intercept, b.first_row),
-            factor.rank,
-            is_sparse=False,
-        )
-        self.basis = np.vstack((axes, self.basis[factor.size :]))
+    @cached_property
+    def _remainders(self) -> Array:
+        """For each weak column, parameters whose scores are its whitened remainder."""
+        factor = self.factor
+        coef = np.zeros((len(self.weak), factor.size))
+        axes = np.eye(factor.rank)[self._is_weak]
+        coef[:, factor.kept] = factor.backward(axes) / factor.scale[factor.kept]
+        return self.centred.params(coef, 0.0)
+
+    @cached_property
+    def _terms(self) -> Array:
+        return np.append(self.kept, -1)[: len(self.kept) + self.original.intercept]
+
+    @cached_property
+    def basis(self) -> Array:
+        basis = np.eye(self.original.width)
+        basis[self.weak] = self._remainders
+        return basis[self._terms]
+
+    @cached_property
+    def source(self) -> Source:
+        original, kept = self.original, self.kept
+        if len(self.weak):
+            change = partial(_combined, self.basis[: len(kept)])
+            return MappedSource(original, change, len(kept), is_sparse=False).for_many_passes()
+        if len(kept) == original.n_features:
+            return original
+        return narrowed(original, kept).for_many_passes()
 
     def reduce(self, params: Array) -> Array:
         """Parameters on the new columns with the same scores as these on the original ones."""
-        factor, d = self.factor, self.factor.size
-        whitened = params[:, :d] @ factor.root().T
-        coef = np.zeros((len(params), d))
-        coef[:, factor.kept] = factor.backward(whitened) / factor.scale[factor.kept]
-        offset = params[:, -1] + params[:, :d] @ self.centred.mean
-        if factor.least_pivot < WHITEN_BELOW:
-            return np.column_stack((whitened, offset))[:, : self.source.width]
-        return self.centred.params(coef, offset) @ self.basis.T
+        factor = self.factor
+        whitened = params[:, : factor.size] @ factor.root().T
+        coef = np.zeros((len(params), factor.size))
+        strong = whitened * ~self._is_weak
+        coef[:, factor.kept] = factor.backward(strong) / factor.scale[factor.kept]
+        reduced = self.centred.params(coef, self.centred.offsets(params))
+        reduced[:, self.weak] = whitened[:, self._is_weak]
+        return reduced[:, self._terms]
 
     def expand(self, params: Array) -> Array:
         """The minimum-norm parameters on the original columns with the same scores."""
-        params = params @ self.basis
-        coef = params[:, : self.factor.size]
-        offset = params[:, -1] + coef @ self.centred.mean
-        return self.centred.params(self.factor.shortest(coef), offset)
+        return self.shortest(params @ self.basis)
+
+    def shortest(self, params: Array) -> Array:
+        coef = self.factor.shortest(params[:, : self.factor.size])
+        return self.centred.params(coef, self.centred.offsets(params))
+
+
+def _combined(axes: Array, block: Block) -> Block:
+    X = block.scores(axes).T
+    return DenseBlock(X, block.labels, block.weights, block.intercept, block.first_row)
+
+
+def shortest(source: Source, params: Array) -> Array:
+    """The minimum-norm parameters with the same scores, for any number of columns."""
+    if source.n_features <= MAX_ORDER:
+        return Independent(source).shortest(params)
+    centred = Centred(Moments.of(source, diagonal=True), source.intercept)
+    times = partial(gram_times, source, centred)
+    coef, _ = solve_iteratively(times, centred, times(params[:, : source.n_features]))
+    return centred.params(coef, centred.offsets(params))

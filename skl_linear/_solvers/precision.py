@@ -23,9 +23,9 @@ PATIENCE = 15
 
 
 class Precision:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, is_allowed: bool) -> None:
         self.source = source
-        self._saving = source.single_saving
+        self._saving = source.single_saving * is_allowed
         self._best_gap, self._waited = math.inf, 0
 
     def begins_single(self, previous: Preconditioner | None) -> bool:

@@ -31,6 +31,8 @@ SETTLED_SCORE = 0.1
 OUTLIER_SCORE = 12.0
 # Rows that had this share of a column's curvature, and have lost it, have outdated that column.
 RULING = 0.6
+# A descent is stuck after so many iterations that neither gain this share nor halve the gap.
+STUCK_ITERATIONS, STUCK_GAIN = 50, 1e-12
 # A slope hides nothing once it is under this times sqrt(tol) times its L1 penalty.
 LASSO_SLACK = 10.0
 # Scores that still move when the gap is below this (in rows) are on their way to infinity.
@@ -53,6 +55,7 @@ class Verdict(Enum):
     REFRESH = auto()
     CONVERGED = auto()
     DRIFTING = auto()
+    STUCK = auto()
 
 
 class Stopping:
@@ -68,6 +71,7 @@ class Stopping:
         self.target = self.check_below = math.inf
         self.depth = self._safe_below = 0.0
         self._safe_until = 0
+        self._headway = 0, math.inf, math.inf
 
     def rate(self, window: int = WINDOW) -> float:
         """The recent ratio of one gap to the one before."""
@@ -98,6 +102,8 @@ class Stopping:
         """Whether ``point.params + step`` is the answer; ``gap`` is the step's predicted gain."""
         preconditioner, built_at = curvature.preconditioner, curvature.built_at
         self._record(point, gap, preconditioner.is_whole)
+        if self._is_stuck(point):
+            return Verdict.STUCK
         if gap > max(self.target, DRIFT_GAP, ROUNDING_GAP * point.value):
             return Verdict.GO_ON
         drifted = gap < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE
@@ -148,6 +154,13 @@ class Stopping:
             self._safe_below = gap / (NO_RECHECK * excess) ** 2
             self._safe_until = len(self.gaps) + 2
         return Verdict.GO_ON
+
+    def _is_stuck(self, point: Point) -> bool:
+        """Whether neither the objective nor the gap has made any headway for a long time."""
+        _, value, gap = self._headway
+        if point.value < (1 - STUCK_GAIN) * value or self.gaps[-1] < gap / 2:
+            self._headway = len(self.gaps), point.value, self.gaps[-1]
+        return len(self.gaps) > self._headway[0] + STUCK_ITERATIONS
 
     def _has_stalled(self, point: Point, patience: int) -> bool:
         """Whether the gap is down to rounding, and has stopped falling."""

@@ -51,7 +51,21 @@ class Ladder(Columns):
     def penalty(self, rung: int) -> Penalty:
         return self.base.with_ridge(self.strength(rung) * self.factors)
 
-    def descend(self, max_iter: int, tol: float, complete: bool, blame: Array | None) -> Solution:
+    def one_sided_columns(self) -> Array:
+        """Mark, in shape ``(m, d)``, each column of one sign that is zero throughout some class.
+
+        Such a column proves separation, and is its usual cause in counts, pixels and categories.
+        """
+        absent = (self.centred.moments.class_sums == 0) & self.centred.varies
+        absent &= self.base.unconstrained[: self.source.n_features]
+        if absent.any():
+            low, high = self.extremes
+            absent &= (low >= 0) | (high <= 0)
+        return 1.0 * (absent.any(axis=0, keepdims=True) if len(absent) == 2 else absent)
+
+    def descend(
+        self, max_iter: int, tol: float, complete: bool, blame: Array | None = None
+    ) -> Solution:
         """Go down until the model is good enough or, unless ``complete``, stops improving."""
         source, descent = self.source, Descent(self.source, max_iter)
         before = start = null_model(source)
@@ -81,11 +95,8 @@ class Ladder(Columns):
             result = descent.minimise(penalty, params, stage_tol, Aim.ROUGH if slack else Aim.EXACT)
             params, point = result.params, result.point
             is_good = point.loss < (1 + slack) * GOOD_LOSS * totals.sum()
-            term = (
-                self.strength(rung)
-                * np.sum(np.square(params[:, : len(self.free)]) @ self.factors)
-                / 2
-            )
+            squares = np.square(params[:, : len(self.free)]) @ self.factors
+            term = self.strength(rung) * squares.sum() / 2
             is_level = may_level and term < (1 + slack) * plateau
             if not (is_level or (is_good and point.worst_lead < 2 * slack)):
                 return result, False

@@ -29,6 +29,7 @@ from .solution import Separation, Solution
 UNMOVED = 1e-13
 # The ladder ends when every training probability is this close to its limit.
 NEAR_LIMIT = 1e-3
+STALLED = 0.99
 # It starts where the penalty is about this many rows, then skips to the likely last rung.
 FIRST_STRENGTH = 1e-3
 # The descent has gone about three times as deep as the ladder will.
@@ -66,11 +67,16 @@ def solve_at_limit(
 
     rung = max(math.ceil(math.log10(ladder.strength(0) / FIRST_STRENGTH)), 0)
     params = limit - BACK_OFF * _part_along(basis, limit, ladder.penalty(0).ridge)
+    excess = math.inf
     while True:
         penalty = ladder.penalty(rung)
-        params = descent.minimise(penalty, params, ROUGH_TOL / source.n_rows, Aim.ROUGH).params
-        excess = _distance(source, params, limit) / NEAR_LIMIT
-        if excess < 1 or rung >= N_RUNGS:
+        params, _, point, _ = descent.minimise(
+            penalty, params, ROUGH_TOL / source.n_rows, Aim.ROUGH
+        )
+        before, excess = excess, _distance(source, params, limit) / NEAR_LIMIT
+        # If it comes no nearer, the limit lay so far out that rounding spoilt the finite part.
+        is_spoilt = excess > STALLED * before and point.value - point.loss < NEAR_LIMIT
+        if excess < 1 or is_spoilt or rung >= N_RUNGS:
             break
         # The distance falls a little under tenfold a rung.
         rung += math.ceil(1.1 * math.log10(excess) + 1e-9)
@@ -78,7 +84,8 @@ def solve_at_limit(
 
     blame = _coverage(free, ladder) - _coverage(collinear, ladder)
     separation = Separation(False, ladder.strength(rung), ladder.squared_ranges, blame)
-    return Solution(result.params, result.status is Status.CONVERGED, descent.n_iter, separation)
+    converged = result.status is Status.CONVERGED and excess < 1
+    return Solution(result.params, converged, descent.n_iter, separation)
 
 
 def _part_along(basis: Array, params: Array, ridge: Array) -> Array:

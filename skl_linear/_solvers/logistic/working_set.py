@@ -4,8 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..._data.array_source import ArraySource
-from ..._data.mapped import MappedSource
+from ..._data.mapped import narrowed
 from ..._data.source import Source
 from ..._model.objective import Objective
 from ..._model.penalty import Penalty
@@ -64,14 +63,10 @@ def solve_on_working_set(
         )
         columns |= uses_all
         kept = np.flatnonzero(np.append(columns, True)[: source.width])
-        descent = Descent(
-            (source if uses_all else narrowed(source, columns)).for_many_passes(), max_iter
-        )
-        aim = (
-            (tol, Aim.EXACT if is_small(source) else Aim.ENOUGH)
-            if is_exact
-            else (ROUGH_TOL, Aim.ROUGH)
-        )
+        part = source if uses_all else narrowed(source, np.flatnonzero(columns))
+        descent = Descent(part.for_many_passes(), max_iter)
+        exact_aim = Aim.EXACT if is_small(source) else Aim.ENOUGH
+        aim = (tol, exact_aim) if is_exact else (ROUGH_TOL, Aim.ROUGH)
         widen = partial(_widened, kept, source.width)
         with seen_as(widen):
             result = descent.minimise(penalty.take(kept), params[:, kept], *aim)
@@ -102,12 +97,3 @@ def _urges(objective: Objective, params: Array) -> tuple[Array, Array]:
             penalty.take(near).face(params[:, near], gradient[:, near]).slope.any(axis=0)
         )
     return urge, can_move
-
-
-def narrowed(source: Source, columns: Array) -> Source:
-    indices = np.flatnonzero(columns)
-    if not source.can_gather(columns.mean()):
-        return MappedSource(
-            source, lambda block: block.columns(indices), len(indices), source.is_sparse
-        )
-    return ArraySource.of(source.gather(lambda block: block.columns(indices)), source.n_classes)

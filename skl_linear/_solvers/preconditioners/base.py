@@ -34,6 +34,8 @@ class Preconditioner(ABC):
     sees_correlation = True
     #: Whether it was built in float32.
     is_single = False
+    #: Whether it was built from a sample of the rows.
+    is_sampled = False
 
     @abstractmethod
     def solve(self, gradient: Array) -> Array:

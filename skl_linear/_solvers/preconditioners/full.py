@@ -51,7 +51,7 @@ class Full(Preconditioner):
         self.factor = DampedCholesky(hessian, ridges.ravel())
         self.diagonal = self.factor.diagonal.reshape(ridges.shape)
         self.is_single = hessian.dtype == np.float32
-        self.is_exact = from_all_rows
+        self.is_exact, self.is_sampled = from_all_rows, not from_all_rows
 
     def solve(self, gradient: Array) -> Array:
         step = self.factor.solve(gradient.ravel())

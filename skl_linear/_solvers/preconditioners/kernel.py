@@ -17,6 +17,8 @@ from .base import MAX_VALUES, Preconditioner, Recipe
 # Woodbury's identity divides by the penalty, so each column gets at least this share of its sum
 # of squares. That leaves half the digits, which is plenty for a preconditioner.
 LEAST_RIDGE = 1e-9
+# Up to this much curvature, relative to the penalty, float32 leaves enough digits.
+SINGLE_TRACE = 1e5
 
 
 class Kernel(Preconditioner):
@@ -24,7 +26,10 @@ class Kernel(Preconditioner):
         self.rows, self.inverse_ridge = rows, inverse_ridge
         self.is_whole = len(weights) == 1
         self.roots = np.sqrt(weights)
-        self.factors = [DampedCholesky(kernel * root * root[:, None], 1.0) for root in self.roots]
+        if (weights @ kernel.diagonal()).max() < SINGLE_TRACE:
+            kernel = kernel.astype(np.float32)
+        roots = self.roots.astype(kernel.dtype)
+        self.factors = [DampedCholesky(np.outer(root, root) * kernel, 1.0) for root in roots]
         self.diagonal = rows.gram_diagonal(weights) + 1 / inverse_ridge
 
     def solve(self, gradient: Array) -> Array:

@@ -28,6 +28,7 @@ class PerClass(Preconditioner):
         self.diagonal = np.array([factor.diagonal for factor in self.factors])
         self.is_single = grams.dtype == np.float32
         self.is_whole = len(grams) == 1
+        self.is_sampled = not from_all_rows
         self.is_exact = from_all_rows and self.is_whole
 
     def solve(self, gradient: Array) -> Array:

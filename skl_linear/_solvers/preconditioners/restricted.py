@@ -19,6 +19,7 @@ class Restricted(Restrictable):
     def __init__(self, matrices: Array, ridge: Array, is_whole: bool, from_all_rows: bool) -> None:
         self.is_single = matrices.dtype == np.float32
         self.is_whole = is_whole
+        self.is_sampled = not from_all_rows
         self.is_exact = is_whole and from_all_rows
         self.matrices = matrices.astype(np.float64, copy=False)
         diagonals = np.einsum("kii->ki", self.matrices)

@@ -22,12 +22,12 @@ SMALL_ROWS = 10_000
 # The first preconditioner may cost this many iterations: hardly any fit ends sooner.
 FIRST_BUDGET = 10.0
 # A build is bought when the iterations before it have cost this share of it.
-REFRESH_SHARE = 0.6
+REFRESH_SHARE = 0.7
 # Even with the total loss unchanged, the curvature of rare rows may not be, so a slow descent buys
 # one this many iterations after it has paid for it.
 UNCHANGED_ITERATIONS = 12
 # The iterations that remain even after a refresh, and that pay for the solves of a stronger one.
-ITERATIONS_AFTER_REFRESH = 2.0
+ITERATIONS_AFTER_REFRESH = 2.5
 ITERATIONS_AFTER_UPGRADE = 8.0
 
 
