@@ -175,6 +175,10 @@ class Block(ABC):
         targets.reshape(-1)[self.own_class] = 1.0
         return targets
 
+    def class_sums(self, n_classes: int) -> Array:
+        """The weighted sum of each column of X in each class, shape ``(K, d)``."""
+        return self._pull(self.weighted(self.indicators(n_classes)))
+
     def targets(self, n_classes: int) -> Array:
         """What least squares fits: one-of-K targets or, for two classes, their difference."""
         return -self.wrong_way[np.newaxis] if n_classes == 2 else self.indicators(n_classes)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._typing import Array
 from . import products
@@ -11,6 +12,8 @@ from .products import runs_of, sum_arrays
 
 # Up to this many columns, products run faster along columns than along such short rows.
 NARROW = 32
+# From this many classes, adding each row to its own beats a product with them all.
+MANY_CLASSES = 16
 
 
 class DenseBlock(Block):
@@ -39,6 +42,12 @@ class DenseBlock(Block):
 
     def _gram(self, weights: Array | None, dtype: Any) -> Array:
         return products.weighted_gram(self.X, weights, dtype)
+
+    def class_sums(self, n_classes: int) -> Array:
+        if n_classes < MANY_CLASSES:
+            return super().class_sums(n_classes)
+        members = self.row_weights(), self.labels, np.arange(self.n_rows + 1)
+        return sparse.csc_array(members, (n_classes, self.n_rows)) @ self.X
 
     def dense(self) -> Array:
         return self.X

@@ -174,9 +174,8 @@ def tree_sum(term: Callable[[int], Any], count: int) -> Any:
         return add(subtotal(get, start, middle), subtotal(get, middle, stop))
 
     edges = [0, count]
-    while 2 * (len(edges) - 1) <= min(TASKS_PER_THREAD * n_threads(), count):
-        middles = [(start + stop) // 2 for start, stop in pairwise(edges)]
-        edges = sorted(edges + middles)
+    while len(edges) - 1 < min(TASKS_PER_THREAD * n_threads(), count):
+        edges = sorted({*edges, *((start + stop) // 2 for start, stop in pairwise(edges))})
     parts = run(lambda index: subtotal(term, edges[index], edges[index + 1]), len(edges) - 1)
     return subtotal(parts.__getitem__, 0, len(parts))
 

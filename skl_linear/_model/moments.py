@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data.block import Block
+from .._data.block import Block, count_classes
 from .._data.source import Source
 from .._typing import Array
 
@@ -26,12 +26,12 @@ class Moments:
     @classmethod
     def of_block(cls, block: Block, n_classes: int, diagonal: bool = False) -> "Moments":
         block = block.without_intercept()
-        members = block.weighted(block.indicators(n_classes))
         if diagonal:
             products = block.gram_diagonal(block.row_weights()[np.newaxis])[0]
         else:
             products = block.gram(block.weights)
-        return cls(np.add.reduce(members, 1), block.pull(members), products)
+        totals = count_classes(block.labels, block.weights, n_classes).astype(np.float64)
+        return cls(totals, block.class_sums(n_classes), products)
 
     @classmethod
     def of(cls, source: Source, diagonal: bool = False) -> "Moments":

@@ -18,6 +18,9 @@ class Face(NamedTuple):
     high: Array
     free: Array
 
+    def holds(self, params: Array) -> bool:
+        return not np.count_nonzero((params < self.low) | (params > self.high))
+
 
 @dataclass(frozen=True, eq=False)
 class Penalty:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._floats import TINY
 from .._model.objective import Point
 from .._model.penalty import Face, Penalty
 from .._typing import Array
@@ -23,7 +24,7 @@ class QuadraticModel:
 
     def __init__(self, base: Restrictable, scale: float, memory: Memory) -> None:
         self.base, self.scale, self.wings = base, scale, None
-        self.inverse_diagonal = 1 / (base.diagonal + (base.diagonal == 0))
+        self.inverse_diagonal = 1 / (base.diagonal + (base.diagonal < TINY))
         if memory.order:
             steps, changes = memory.steps[memory.order], memory.changes[memory.order]
             images = scale * base.times(steps.reshape(-1, *base.diagonal.shape)).reshape(
@@ -58,11 +59,10 @@ class QuadraticModel:
 
 
 def bounded_step(
-    model: QuadraticModel, penalty: Penalty, point: Point, max_solves: int
+    model: QuadraticModel, penalty: Penalty, point: Point, face: Face, max_solves: int
 ) -> tuple[Array, float]:
     """The step, and the gain that the model predicts, including any that it leaves undone."""
     params, gradient, gain = point.params, point.gradient, 0.0
-    face = penalty.face(params, gradient)
     free, slope, is_whole = face.free, face.slope, False
     for _ in range(max_solves):
         direction = -model.solve(slope, free)
@@ -86,7 +86,7 @@ def _advance(
 ) -> tuple[Array, Array, float, bool]:
     """The best point along the direction, bent by the box: it, the gradient's change, the gain."""
     points = (params + direction)[np.newaxis]
-    is_whole = not np.count_nonzero((points < face.low) | (points > face.high))
+    is_whole = face.holds(points)
     if not is_whole:
         lengths = (np.where(direction < 0, face.low, face.high) - params) / direction
         first = np.minimum.reduce(lengths, None, where=lengths > 0, initial=0.3)

@@ -10,11 +10,11 @@ from .._typing import Array
 
 # Added to the diagonal, relative to it: a few roundings, raised a hundredfold on each failure.
 DAMPING = {"d": 2e-15, "f": 5e-7}
+# An eigenvalue is resolved from this many times the damping.
+FIRM = 6.0
 # BLAS threads keep spinning long after a call, so only a factor this large repays waking them.
 THREADED_ORDER = 3000
 _ROUTINES = {"d": (lapack.dpotrf, blas.dtrsv), "f": (lapack.spotrf, blas.strsv)}
-
-
 _AS_IT_IS = nullcontext()
 
 
@@ -25,17 +25,17 @@ class DampedCholesky:
         factorise, self._solve = _ROUTINES[matrix.dtype.char]
         self.diagonal = matrix.diagonal() + ridge
         positive = self.diagonal + (self.diagonal == 0)
-        damping = DAMPING[matrix.dtype.char]
+        self._positive, self.damping = positive, DAMPING[matrix.dtype.char]
         while True:
             work = matrix.copy()
-            work.reshape(-1)[:: len(work) + 1] = positive * (1 + damping)
+            work.reshape(-1)[:: len(work) + 1] = positive * (1 + self.damping)
             with blas_threads() if len(work) >= THREADED_ORDER else _AS_IT_IS:
                 self.lower, failed = factorise(work.T, 1, 0, 1)  # Lower, uncleaned, in place.
             if not failed:
                 return
-            if damping > 1:
+            if self.damping > 1:
                 raise FloatingPointError("the curvature is not finite")
-            damping *= 100
+            self.damping *= 100
 
     def solve(self, vector: Array) -> Array:
         return self.solve_upper(self._solve(self.lower, vector, lower=1))
@@ -43,7 +43,21 @@ class DampedCholesky:
     def solve_upper(self, vector: Array) -> Array:
         return self._solve(self.lower, vector, lower=1, trans=1)
 
+    def suits_single(self) -> bool:
+        return is_firm(self.lower, self._positive, max(self.damping, DAMPING["f"]))
+
     def count_flat(self, threshold: float) -> int:
         """How many pivots keep under ``threshold`` of their diagonal, or never had any."""
         flat = np.square(self.lower.diagonal()) < threshold * self.diagonal
         return int(np.count_nonzero(flat | (self.diagonal == 0)))
+
+
+def is_firm(lower: Array, diagonal: Array, damping: float) -> bool:
+    """Whether the least eigenvalue, with the diagonal scaled to 1, is well above ``damping``.
+
+    Pivots can be far larger than that eigenvalue, but one step of inverse iteration is near it.
+    """
+    roots, solve = np.sqrt(diagonal), _ROUTINES[lower.dtype.char][1]
+    probe = np.sin(np.arange(1.0, len(roots) + 1) ** 2)
+    image = roots * solve(lower, solve(lower, probe * roots, lower=1), lower=1, trans=1)
+    return bool(probe @ image > FIRM * damping * (image @ image))

@@ -5,15 +5,19 @@ from functools import partial
 
 import numpy as np
 
+from .._data.mapped import narrowed
 from .._data.source import Source
-from .._model.moments import Centred
+from .._model.moments import Centred, Moments
 from .._typing import Array
+from .cholesky import DampedCholesky
 
 # The residual, relative to the right side and with columns equilibrated, of a finished solve.
 TOLERANCE = 1e-8
 MAX_ITER = 10_000
 # The iterations allowed without a preconditioner, which is what keeps a solution of minimum norm.
 MAX_PLAIN_ITER = 3_000
+# Text needs fewer than this many with the diagonal. After them, this many columns are factored.
+DIAGONAL_ITER, HEAVY_COLUMNS = 60, 1000
 
 
 def gram_times(source: Source, centred: Centred, coef: Array) -> Array:
@@ -30,20 +34,43 @@ def solve_iteratively(
     ridge: float = 0.0,
     start: Array | None = None,
     tol: float = TOLERANCE,
+    source: Source | None = None,
 ) -> tuple[Array, bool]:
     """Solve ``coef @ (gram + ridge * I) = right`` at minimum norm; say if it converged.
 
-    ``times`` multiplies by the Gram matrix, as `gram_times` does.
+    ``times`` multiplies by the Gram matrix, as `gram_times` does. Given the ``source``, a slow
+    solve goes on to factor the heaviest columns.
     """
-    diagonal = centred.squares + ridge
-    inverse = np.where(centred.varies, 1 / diagonal, 0.0)
+    inverse = np.where(centred.varies, 1 / (centred.squares + ridge), 0.0)
     coef = np.zeros_like(right) if start is None else start.copy()
     residual = right.copy() if start is None else right - times(coef) - ridge * coef
     enough = tol**2 * (np.square(right) @ inverse)
     iterate = partial(_iterate, times, ridge, coef, residual, inverse, enough)
+    by_diagonal = partial(np.multiply, inverse)
     # Scaling the columns converges sooner, but moves along directions that no score depends on.
-    converged = ridge == 0 and iterate(centred.varies, MAX_PLAIN_ITER)
-    return coef, converged or iterate(inverse, MAX_ITER)
+    if ridge == 0 and iterate(partial(np.multiply, centred.varies), MAX_PLAIN_ITER):
+        return coef, True
+    if ridge == 0 or source is None:
+        return coef, iterate(by_diagonal, MAX_ITER)
+    if iterate(by_diagonal, DIAGONAL_ITER):
+        return coef, True
+    return coef, iterate(_by_heavy_columns(source, centred, ridge, inverse), MAX_ITER)
+
+
+def _by_heavy_columns(
+    source: Source, centred: Centred, ridge: float, inverse: Array
+) -> Callable[[Array], Array]:
+    """Exact on the heaviest columns, where one-hot groups nearly cancel; diagonal on the rest."""
+    heavy = np.sort(np.argsort(-centred.squares, kind="stable")[:HEAVY_COLUMNS])
+    gram = Centred(Moments.of(narrowed(source, heavy)), source.intercept).gram()
+    factor = DampedCholesky(gram, ridge)
+
+    def precondition(residual: Array) -> Array:
+        scaled = residual * inverse
+        scaled[:, heavy] = [factor.solve(row) for row in residual[:, heavy]]
+        return scaled
+
+    return precondition
 
 
 def _iterate(
@@ -53,7 +80,7 @@ def _iterate(
     residual: Array,
     inverse: Array,
     enough: Array,
-    preconditioner: Array,
+    precondition: Callable[[Array], Array],
     max_iter: int,
 ) -> bool:
     """Improve ``coef`` and ``residual`` in place, each row on its own."""
@@ -62,7 +89,7 @@ def _iterate(
         unsolved = np.square(residual) @ inverse > enough
         if not unsolved.any():
             return True
-        scaled = residual * preconditioner
+        scaled = precondition(residual)
         current = np.einsum("kd,kd->k", residual, scaled)
         direction *= np.where(unsolved, current / previous, 0.0)[:, np.newaxis]
         direction += scaled

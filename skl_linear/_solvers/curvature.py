@@ -1,6 +1,7 @@
 """What a descent knows of the Hessian: a preconditioner, corrected by L-BFGS pairs."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -82,13 +83,32 @@ class Curvature:
         if penalty.is_smooth:
             step = self.memory.solve(-point.gradient, lambda vector: self._solve(vector, scale))
             return step, -0.5 * float(np.vdot(point.gradient, step))
-        assert isinstance(self.preconditioner, Restrictable)
-        model = QuadraticModel(self.preconditioner, scale, self.memory)
-        max_solves = MAX_SOLVES if self.preconditioner.is_whole else FEW_SOLVES
-        step, gap = bounded_step(model, penalty, point, max_solves)
+        step, gap = self._bounded_step(point, penalty, scale)
         if len(step) > 1:
-            step -= step.mean(axis=0) * penalty.unconstrained
+            step -= np.add.reduce(step) / len(step) * penalty.unconstrained
         return step, gap
+
+    def _bounded_step(self, point: Point, penalty: Penalty, scale: float) -> tuple[Array, float]:
+        base, face = self.preconditioner, penalty.face(point.params, point.gradient)
+        assert isinstance(base, Restrictable)
+        if self.memory.order and self.memory.stays_within(face.free):
+            # Once no parameter is freed or held any more, the problem is smooth in the free ones.
+            step = self.memory.solve(
+                -face.slope,
+                lambda vector: base.solve_within(vector[np.newaxis], face.free)[0] / scale,
+            )
+            if face.holds(point.params + step):
+                return step, -0.5 * float(np.vdot(face.slope, step))
+        max_solves = MAX_SOLVES if base.is_whole else FEW_SOLVES
+        with suppress(np.linalg.LinAlgError):
+            model = QuadraticModel(base, scale, self.memory)
+            step, gap = bounded_step(model, penalty, point, face, max_solves)
+            if math.isfinite(gap):
+                return step, gap
+        self.memory.clear()  # Its steps have become dependent.
+        return bounded_step(
+            QuadraticModel(base, 1.0, self.memory), penalty, point, face, max_solves
+        )
 
     def may_have_missed(self, point: Point, gap: float, last_gap: float) -> bool:
         """Whether a fresh sample seems to lack the rows that inform some direction."""

@@ -122,11 +122,11 @@ class Descent:
         return Result(point.params, Status.UNFINISHED, point, stopping.depth)
 
     def _begin(self, objective: Objective, start: Array, precision: Precision) -> Point:
-        """In float32 if that pays, and then again if the data turn out not to suit it."""
+        """In float32 if that pays, and then again if the data turn out to be beyond its range."""
         if precision.begins_single(self.curvature.previous):
             with suppress(FloatingPointError):
                 point = self.curvature.begin(objective, start, single=True)
-                if self.preconditioner.suits_single and math.isfinite(point.value):
+                if self.preconditioner.is_in_single_range and math.isfinite(point.value):
                     return point
             self.curvature.forget()
         return self.curvature.begin(objective, start, single=False)
@@ -136,12 +136,8 @@ class Descent:
     ) -> Array:
         """Newton's step is too short wherever the curvature falls along it."""
         curvature, source, gain = self.curvature, self.source, gap / point.value
-        if (
-            curvature.is_level
-            and curvature.preconditioner.is_whole
-            and penalty.is_smooth
-            and source.intercept
-        ):
+        is_whole = curvature.preconditioner.is_whole and (penalty.is_smooth or len(step) == 1)
+        if curvature.is_level and is_whole and source.intercept:
             return discriminant_step(step, point.gradient, source.class_totals)
         stretch = 1.0
         if penalty.is_smooth and curvature.preconditioner.is_exact and not curvature.memory.order:

@@ -8,10 +8,10 @@ from scipy.linalg import blas, lapack
 
 from .._data.block import Block
 from .._data.source import Source
+from .._floats import EPS
 from .._model.moments import Centred
 from .._typing import Array
 
-EPS = np.finfo(float).eps
 # A Gram matrix resolves a pivot down to this share of its diagonal; below it, the rows decide.
 GRAM_RESOLUTION = 1e-9
 # Rounding in a sum over the rows, in units of EPS.

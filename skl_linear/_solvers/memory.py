@@ -43,6 +43,10 @@ class Memory:
         )
         return float(np.max(self.products.diagonal()[:count] / predicted))
 
+    def stays_within(self, free: Array) -> bool:
+        """Whether no remembered step moved any but these parameters."""
+        return not self.steps[: len(self.order)].compress(~free.ravel(), axis=1).any()
+
     def newest(self) -> tuple[Array, float]:
         """The latest change of gradient, and its product with the step that caused it."""
         row = self.order[-1]

@@ -16,12 +16,12 @@ from sklearn.utils.metadata_routing import (
 from .._base import LinearClassifier, probabilities, winners
 from .._callbacks import Task, shown_data
 from .._data.scoring import map_scores
+from .._floats import EPS
 from .._typing import Array, Matrix
 from .._validation.training import ABSENT, TrainingData
 from .._validation.weights import check_sample_weight
 
 N_FOLDS = 5
-EPS = np.finfo(float).eps
 # These are computed from the scores directly: a scorer's input checks outlast a small fit.
 DIRECT = (None, "accuracy", "neg_log_loss")
 

@@ -28,7 +28,7 @@ def fit_iterative(source: Source, alpha: float, units: Array) -> Fit:
     trial = _fit_without(rows, source, centred, alpha) if can_hold_out else None
     start = trial[:, : source.n_features] if trial is not None and alpha else None
     times = partial(gram_times, source, centred)
-    coef, converged = solve_iteratively(times, centred, centred.cross, alpha, start)
+    coef, converged = solve_iteratively(times, centred, centred.cross, alpha, start, source=source)
     params = centred.params(coef, centred.target_mean)
     rows, weights = (
         (rows, rows.row_weights()) if can_hold_out else sample_rows(source, centred, coef)

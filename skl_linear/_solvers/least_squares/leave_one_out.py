@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from ..._data.array_source import ArraySource
 from ..._data.block import Block
 from ..._data.source import Source
+from ..._floats import EPS
 from ..._model.moments import Centred, Moments
 from ..._typing import Array
 from ..factor import factor_columns
@@ -66,7 +67,7 @@ class Spectrum:
             errors += centred.target_mean[:, np.newaxis] - targets
             leverages = shrinkage @ np.square(rotated, out=rotated)
             leverages = block.weighted(leverages + centred.intercept / centred.weight)
-            errors /= np.maximum(1 - leverages, np.finfo(float).eps)[:, np.newaxis]
+            errors /= np.maximum(1 - leverages, EPS)[:, np.newaxis]
             errors += targets
             return [errors]
 

@@ -12,6 +12,7 @@ from scipy import linalg
 from ..._data.block import Block
 from ..._data.source import Source
 from ..._data.threads import Largest
+from ..._floats import EPS
 from ..._model.hessian import from_pairs, hessian, pair_grams
 from ..._model.loss import cross_entropy, to_leads
 from ..._model.objective import Collector
@@ -19,7 +20,7 @@ from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..cholesky import DampedCholesky
 from ..descent import Descent, Status
-from ..factor import EPS, ROUNDINGS, Factor
+from ..factor import ROUNDINGS, Factor
 from ..preconditioners.base import Preconditioner, Recipe
 from ..stopping import Aim
 from .ladder import N_RUNGS, Ladder

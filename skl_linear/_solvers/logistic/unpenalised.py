@@ -24,7 +24,9 @@ HIDDEN_DEPTH = 30.0
 
 def solve_unpenalised(descent: Descent, ladder: Ladder, start: Array, tol: float) -> Solution:
     source, columns = descent.source, None
-    if descent.look(ladder.base, start).count_flat(FLAT) and source.n_features <= MAX_ORDER:
+    first = descent.look(ladder.base, start)
+    may_depend = not first.suits_single if first.is_single else first.count_flat(FLAT) > 0
+    if may_depend and source.n_features <= MAX_ORDER:
         columns = Independent(source)
         if len(columns.weak):
             return _solve_on_remainders(columns, ladder, descent.max_iter, tol)

@@ -25,7 +25,7 @@ GROWTH_PER_COST, MOST_FIRST_GROWTH = 60e-6, 400
 # A column whose slope has this share of its penalty will probably be needed soon.
 NEARLY = 0.8
 # While columns still come in by the handful, the set is solved only this well.
-ROUGH_TOL = 3e-2
+ROUGH_TOL = 1e-2
 SETTLED_SHARE = 0.25
 
 

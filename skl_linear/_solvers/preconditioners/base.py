@@ -1,6 +1,7 @@
 """What the descent needs of a preconditioner, and of a recipe for building one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +10,11 @@ import numpy as np
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
+from ..cholesky import DampedCholesky
 
 # Stands in for the infinite uncertainty of a column that a preconditioner has not seen.
 UNSEEN = 1e25
-# float32 resolves a Cholesky pivot down to this share of its diagonal, and diagonals in this range.
-SINGLE_FLAT = 2e-5
+# float32 has room for a diagonal within this factor of 1.
 SINGLE_RANGE = 1e20
 # No preconditioner holds more values than this (512 MB); a weaker one is used instead.
 MAX_VALUES = 2**26
@@ -24,6 +25,8 @@ class Preconditioner(ABC):
 
     #: The Hessian's diagonal, penalty included, shape ``(m, p)``.
     diagonal: Array
+    #: Its Cholesky factors over the columns, if it has any.
+    factors: Sequence[DampedCholesky] = ()
     #: Whether a step with it is Newton's step.
     is_exact = False
     #: Whether it stands for the whole Hessian, so that a refresh outdates any correction to it.
@@ -47,15 +50,19 @@ class Preconditioner(ABC):
 
     def count_flat(self, threshold: float) -> int:
         """How many directions have under ``threshold`` of the curvature of their own columns."""
-        return int(np.count_nonzero(self.diagonal == 0))
+        if not self.factors:
+            return int(np.count_nonzero(self.diagonal == 0))
+        return sum(factor.count_flat(threshold) for factor in self.factors)
+
+    @cached_property
+    def is_in_single_range(self) -> bool:
+        seen = self.diagonal[self.diagonal > 0]
+        return bool(len(seen) and seen.max() < SINGLE_RANGE and seen.min() > 1 / SINGLE_RANGE)
 
     @cached_property
     def suits_single(self) -> bool:
         """Whether float32 can resolve curvature like this."""
-        seen = self.diagonal[self.diagonal > 0]
-        if not len(seen) or seen.max() > SINGLE_RANGE or seen.min() < 1 / SINGLE_RANGE:
-            return False
-        return self.count_flat(SINGLE_FLAT) <= self.diagonal.size - len(seen)
+        return self.is_in_single_range and all(factor.suits_single() for factor in self.factors)
 
     def probes(self, count: int) -> Array:
         """Random parameters whose squared scores estimate each row's leverage."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._data.block import Block
 from ..._data.source import Source
+from ..._floats import TINY
 from ..._model.loss import curvatures
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
@@ -25,11 +26,11 @@ class Diagonal(Restrictable):
         self.means = None
         if sums is not None:
             sums = sums.astype(np.float64, copy=False)
-            self.means = sums / np.maximum(sums[:, -1:], np.finfo(float).tiny)
+            self.means = sums / np.maximum(sums[:, -1:], TINY)
             self.means[:, -1] = 0.0
             squares = np.maximum(squares - sums * self.means, cancelled * squares)
         self.centred = squares + ridge
-        self.inverse = np.where(self.diagonal > 0, 1 / self.centred, 0.0)
+        self.inverse = np.where(self.centred > TINY, 1 / self.centred, 0.0)
 
     def solve(self, gradient: Array) -> Array:
         return self._uncentre(self._centre(gradient) * self.inverse)

@@ -49,6 +49,7 @@ class Full(Preconditioner):
         by_column = np.einsum("kjlj->klj", hessian.reshape(*ridges.shape, *ridges.shape))
         by_column += by_column.trace() * ((penalty.ridge > 0) / len(ridges) ** 2)
         self.factor = DampedCholesky(hessian, ridges.ravel())
+        self.factors = [self.factor]
         self.diagonal = self.factor.diagonal.reshape(ridges.shape)
         self.is_single = hessian.dtype == np.float32
         self.is_exact, self.is_sampled = from_all_rows, not from_all_rows
@@ -60,9 +61,6 @@ class Full(Preconditioner):
     def colour(self, noise: Array) -> Array:
         probes = np.reshape([self.factor.solve_upper(row.ravel()) for row in noise], noise.shape)
         return probes - probes.mean(axis=1, keepdims=True)
-
-    def count_flat(self, threshold: float) -> int:
-        return self.factor.count_flat(threshold)
 
 
 class FullRecipe(Recipe):

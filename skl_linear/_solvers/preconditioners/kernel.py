@@ -29,12 +29,12 @@ class Kernel(Preconditioner):
         if (weights @ kernel.diagonal()).max() < SINGLE_TRACE:
             kernel = kernel.astype(np.float32)
         roots = self.roots.astype(kernel.dtype)
-        self.factors = [DampedCholesky(np.outer(root, root) * kernel, 1.0) for root in roots]
+        self._by_class = [DampedCholesky(np.outer(root, root) * kernel, 1.0) for root in roots]
         self.diagonal = rows.gram_diagonal(weights) + 1 / inverse_ridge
 
     def solve(self, gradient: Array) -> Array:
         scores = self.rows.scores(gradient * self.inverse_ridge) * self.roots
-        duals = np.array(list(map(DampedCholesky.solve, self.factors, scores)))
+        duals = np.array(list(map(DampedCholesky.solve, self._by_class, scores)))
         return (gradient - self.rows.pull(duals * self.roots)) * self.inverse_ridge
 
     def colour(self, noise: Array) -> Array:

@@ -38,9 +38,6 @@ class PerClass(Preconditioner):
     def colour(self, noise: Array) -> Array:
         return np.array([list(map(DampedCholesky.solve_upper, self.factors, n)) for n in noise])
 
-    def count_flat(self, threshold: float) -> int:
-        return sum(factor.count_flat(threshold) for factor in self.factors)
-
 
 class PerClassRecipe(Recipe):
     def __init__(self, source: Source, exact: bool = False) -> None:

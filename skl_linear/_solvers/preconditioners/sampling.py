@@ -27,7 +27,7 @@ SAMPLE_FROM_PASSES = 3.0
 # From this many multiplications, float32 saves more than checking its accuracy costs.
 SINGLE_FROM = 1.5e6
 # Keeps a division by a sum of weights finite, in either precision.
-TINY = 1e-30
+LEAST_TOTAL = 1e-30
 
 
 def is_worth_sampling(source: Source, row_cost: float) -> bool:
@@ -68,13 +68,13 @@ class Sampler:
         leverages = variances * weights
         np.fmin(leverages, N_PROBES, out=leverages)
         # Leverages shrink with the curvature, so also hold each block to its share of the sample.
-        quota, tiny = self.per_row * block.n_rows, TINY
-        by_share = quota / (leverages.sum(axis=1, keepdims=True) + tiny)
+        quota = self.per_row * block.n_rows
+        by_share = quota / (leverages.sum(axis=1, keepdims=True) + LEAST_TOTAL)
         leverages *= 0.7 * np.maximum(self.per_leverage / N_PROBES, by_share)
         # An outlier that has lost most of its curvature may still hold all there is in its
         # direction. Drawn by luck and weighted up, it would hide the distance left to go.
         leverages *= np.fmax(variances / (N_PROBES * OUTLYING), 1.0)
-        leverages += weights * (0.3 * quota / (weights.sum(axis=1, keepdims=True) + tiny))
+        leverages += weights * (0.3 * quota / (weights.sum(axis=1, keepdims=True) + LEAST_TOTAL))
         return leverages
 
 

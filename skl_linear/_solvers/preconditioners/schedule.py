@@ -32,7 +32,7 @@ ITERATIONS_AFTER_UPGRADE = 8.0
 
 
 # A step under an L1 penalty or bounds factors parts of the matrix, for this share of its cost.
-RESTRICTED_SHARE = 0.3
+RESTRICTED_SHARE = 0.15
 
 
 # With fewer classes, a matrix for each costs hardly more than one for all.

@@ -21,6 +21,7 @@ class Shared(Preconditioner):
     def __init__(self, gram: Array, totals: Array, ridge: Array) -> None:
         self.is_single = gram.dtype == np.float32
         self.factor = DampedCholesky(gram, ridge)
+        self.factors = [self.factor]
         self.diagonal = np.outer(totals / totals.mean(), gram.diagonal()) + ridge
         self.stretch = np.where(
             self.diagonal > 0, np.sqrt(self.factor.diagonal / self.diagonal), 0.0
