@@ -23,6 +23,7 @@ from ._validation.features import (
     is_dask,
     same_names,
 )
+from ._validation.labels import as_labels, check_length, encode_labels
 from ._validation.training import TrainingData
 from .boundary import DecisionBoundary
 
@@ -145,11 +146,18 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
         float
             The weighted share of rows that are predicted right.
         """
-        if not is_dask(X):
-            return super().score(X, y, sample_weight)
-        from ._dask.prediction import accuracy
+        if is_dask(X):
+            from ._dask.prediction import accuracy
 
-        return accuracy(self, X, y, sample_weight)
+            return accuracy(self, X, y, sample_weight)
+        labels = as_labels(y)
+        unseen = set(encode_labels(labels)[0].tolist()).difference(getattr(self, "classes_", ()))
+        if unseen or sample_weight is not None:
+            return super().score(X, labels, sample_weight)
+        # scikit-learn's checks of the labels take longer than a small fit.
+        predicted = self.predict(X)
+        check_length(labels, len(predicted))
+        return float(np.mean(predicted == labels))
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse matrix, which saves memory when most of it is zero.

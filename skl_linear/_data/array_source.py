@@ -25,9 +25,8 @@ LARGE_RESULT_VALUES = 2**14
 SPARSE_BLOCK_ENTRIES = 2**19
 # A dense X of up to this many values is converted once; a larger one block by block in each pass.
 CONVERT_ONCE_VALUES = 2**22
-# Work that costs less than this (see `costs`) is not worth waking a second thread for. A sparse
-# product repays it sooner, since it holds the interpreter's lock for less of its time.
-THREAD_COST, SPARSE_THREAD_COST = 1_000_000.0, 400_000.0
+# Work that costs less than this (see `costs`) is not worth waking a second thread for.
+THREAD_COST = 1_000_000.0
 # Dense rows gain more from float32, and are quicker to sample, than the cost of a pass shows.
 DENSE_BONUS = 1.4
 # Narrower data take too few passes to repay a conversion to CSR, which is also kept to 200 MB.
@@ -187,7 +186,7 @@ class ArraySource(Source):
             copied = 0 if self._is_ready(self._dtype) else self.n_entries
             count = (copied + score_values) / LARGE_BLOCK_VALUES
             cost += self.n_rows * self.gram_row_cost * (self.n_rows > self.width or self.is_sparse)
-        if count <= 1 and cost < (SPARSE_THREAD_COST if self.is_sparse else THREAD_COST):
+        if count <= 1 and cost < THREAD_COST:
             return 1
         return min(2 * int(np.ceil(count / 2)), self.n_rows)
 

@@ -12,6 +12,9 @@ from .block import Block
 from .dense import DenseBlock
 from .source import Source
 
+# Up to this many weighted values, several Gram matrices are quickest as one product.
+FEW_VALUES = 2**15
+
 
 class PackedBlock(DenseBlock):
     """Its columns are contiguous, with the intercept's ones among them.
@@ -42,6 +45,11 @@ class PackedBlock(DenseBlock):
 
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
         return products.weighted_gram(self.values, weights, dtype)
+
+    def grams(self, weights: Array, dtype: Any = np.float64) -> Array:
+        if len(weights) * self.values.size > FEW_VALUES or dtype != self.dtype:
+            return super().grams(weights, dtype)
+        return (weights[:, np.newaxis] * self.values.T) @ self.values
 
 
 class PackedSource(Source):

@@ -59,6 +59,11 @@ class Source(ABC):
         return float(self.class_totals.sum())
 
     @cached_property
+    def null_loss(self) -> float:
+        """The total cross-entropy of predicting the class frequencies."""
+        return float(-self.class_totals @ np.log(self.class_totals / self.total_weight))
+
+    @cached_property
     def pass_cost(self) -> float:
         """The cost of one loss and gradient."""
         products = costs.products(self.n_entries, self.n_scores, self.is_sparse)

@@ -33,13 +33,11 @@ def class_pairs(n_classes: int) -> tuple[Array, ...]:
 def pair_grams(block: Block, shares: Array, dtype: Any = np.float64) -> Array:
     """A Gram matrix for each pair of classes, weighted by the product of their ``shares``."""
     first, second = class_pairs(len(shares))
-    weighted = block.weighted(shares)
-
-    def grams(rows: slice) -> Array:
-        part = block if rows.stop - rows.start >= block.n_rows else block.take(rows)
-        return part.grams(weighted[first, rows] * shares[second, rows], dtype)
-
-    return sum_arrays(map(grams, runs_of(block.n_rows, max(PAIR_VALUES // len(first), 256))))
+    step = max(PAIR_VALUES // len(first), 256)
+    if block.n_rows <= step:
+        return block.grams(block.weighted(shares.take(first, 0) * shares.take(second, 0)), dtype)
+    runs = runs_of(block.n_rows, step)
+    return sum_arrays(pair_grams(block.take(rows), shares[:, rows], dtype) for rows in runs)
 
 
 def from_pairs(grams: Array, n_classes: int) -> Array:

@@ -2,6 +2,8 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,9 +29,20 @@ OUTDATED = 2.0
 FAR_GAP = 1.0
 # A gap that grows this many times over with a new sample comes from its holes.
 LEAP = 100.0
+# Classes are nearly apart below this share of the null model's loss. The ridge then gains this many
+# times the gap over the penalty term, up to a limit.
+APART, DAMPING, MOST_DAMPING = 0.2, 3.0, 1e4
 # The linear solves that one step under an L1 penalty or bounds may take; fewer on a crude model.
 MAX_SOLVES = 20
 FEW_SOLVES = 4
+
+
+class Adjustment(NamedTuple):
+    """How a preconditioner was made stiffer than the Hessian, for safer steps from afar."""
+
+    is_tempered: bool = False
+    #: The factor on the ridge.
+    damping: float = 1.0
 
 
 class Curvature:
@@ -48,8 +61,7 @@ class Curvature:
         self.has_overshot = False
         #: Whether all the slopes are still zero, so that every row has the same curvature.
         self.is_level = False
-        #: Whether the preconditioner gives much curvature to rows that have none.
-        self.is_tempered = self._will_be_tempered = False
+        self.adjustment = self._next = Adjustment()
         self._penalty: Penalty | None = None
 
     def begin(self, objective: Objective, start: Array, single: bool) -> Point:
@@ -124,16 +136,31 @@ class Curvature:
         changed = is_exact or self._has_changed(point, gap)
         return self.schedule.is_due(iterations_left, changed, point.loss)
 
-    def collector(self, gap: float, worst_lead: float = 0.0) -> Collector:
-        """Gathers the next preconditioner, at a point that is about ``gap`` from the optimum."""
-        collect = self.schedule.recipe.collector(self.previous)
-        is_far = gap >= FAR_GAP * self.source.width
-        self._will_be_tempered = is_far and (self.has_overshot or not self.schedule.is_small)
-        if not self._will_be_tempered:
+    def collector(self, gap: float, point: Point | None = None) -> Collector:
+        """Gathers the next preconditioner, a step from ``point``, which has about that ``gap``."""
+        collect, source = self.schedule.recipe.collector(self.previous), self.source
+        is_far = gap >= FAR_GAP * source.width and (self.has_overshot or not self.schedule.is_small)
+        self._next = Adjustment(is_far, 1.0 if point is None else self._damping(gap, point))
+        if not is_far:
             return collect
+        worst_lead = 0.0 if point is None else point.worst_lead
         return lambda block, residuals: collect(block, tempered(residuals, worst_lead))
 
+    def _damping(self, gap: float, point: Point) -> float:
+        """Where the classes are nearly apart, most rows are deep and bound no step.
+
+        More ridge in the preconditioner keeps each step shorter than the parameters themselves.
+        """
+        source, term = self.source, point.value - point.loss
+        if self.schedule.is_small or source.n_rows <= source.width or not term > 0:
+            return 1.0
+        is_apart = point.loss < APART * source.null_loss
+        return min(1 + is_apart * DAMPING * min(gap, point.value) / term, MOST_DAMPING)
+
     def rebuild(self, point: Point, penalty: Penalty) -> None:
+        self.adjustment = self._next
+        if self.adjustment.damping > 1:
+            penalty = replace(penalty, ridge=self.adjustment.damping * penalty.ridge)
         built = self.schedule.recipe.build(point.collected, penalty)
         self.schedule.count_build()
         if not math.isfinite(np.add.reduce(built.diagonal, None)):
@@ -141,7 +168,6 @@ class Curvature:
         if self.memory.order and self._outdates_memory(built, point):
             self.memory.clear()
         self.preconditioner = self.previous = built
-        self.is_tempered = self._will_be_tempered
         self.built_at, self._built_value = point.params, point.value
 
     def _scale(self) -> float:

@@ -160,9 +160,7 @@ class Descent:
         objective, curvature, gap = stopping.objective, self.curvature, stopping.gaps[-1]
         iterations_left = stopping.iterations_left()
         refresh = curvature.is_refresh_due(point, gap, iterations_left) or must_refresh
-        collect = (
-            curvature.collector(0.0 if must_refresh else gap, point.worst_lead) if refresh else None
-        )
+        collect = curvature.collector(0.0 if must_refresh else gap, point) if refresh else None
         rough_passes = iterations_left - stopping.final_passes
         single = precision.goes_on_single(
             curvature.preconditioner, point, gap * stopping.last_rate, rough_passes

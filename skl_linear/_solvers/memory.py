@@ -13,6 +13,9 @@ LEAST_PAIRS, MOST_PAIRS = 8, 80
 COST_PER_VALUE = 0.8
 # A huge model keeps its pairs to 256 MB, but has at least three.
 MAX_VALUES = 2**24
+# A long run of steps is made conjugate, while two pairs disagree about the curvature between them by
+# under this share, and while this share of the new pair's own curvature is left.
+CONJUGATE_FROM, ASYMMETRY, LEAST_LEFT = 3, 0.1, 1e-2
 
 
 class Memory:
@@ -28,12 +31,30 @@ class Memory:
         self.order = []
 
     def add(self, step: Array, change: Array) -> None:
-        if not np.vdot(step, change) > 0:
+        step, change = step.ravel(), change.ravel()
+        curvature = step @ change
+        if not curvature > 0:
             return
+        if len(self.order) >= CONJUGATE_FROM:
+            step, change = self._conjugated(step, change, curvature)
         row = self.order.pop(0) if len(self.order) == len(self.steps) else len(self.order)
         self.order.append(row)
-        self.steps[row], self.changes[row] = step.ravel(), change.ravel()
+        self.steps[row], self.changes[row] = step, change
         self.products[: len(self.order), row] = self.steps[: len(self.order)] @ self.changes[row]
+
+    def _conjugated(self, step: Array, change: Array, curvature: float) -> tuple[Array, Array]:
+        """Take out the part along the previous pair, where the objective is nearly quadratic.
+
+        That is the pair which an exact line search would have led to. The descent then converges
+        as conjugate gradients do, at no cost in passes.
+        """
+        row = self.order[-1]
+        last_step, last_change, last = self.steps[row], self.changes[row], self.products[row, row]
+        along, across = step @ last_change, change @ last_step
+        is_symmetric = (along - across) ** 2 < ASYMMETRY**2 * last * curvature
+        if not (is_symmetric and along * across < (1 - LEAST_LEFT) * last * curvature):
+            return step, change
+        return step - along / last * last_step, change - across / last * last_change
 
     def most_curvature_over(self, diagonal: Array) -> float:
         """The most curvature that a step met, relative to what ``diagonal`` predicts for it."""

@@ -16,6 +16,8 @@ from .preconditioners.base import Preconditioner
 WARM_PASSES, COLD_PASSES, MOST_PASSES = 2, 5, 10
 # Rounding hides a gap under this share of the objective, or of the parameters' summed curvature.
 RESOLUTION = 1e-10
+# The objective counts as at least this much a row, since float32 leaves out the deepest rows.
+LEAST_LOSS = 1e-2
 # It is not even suspected above this share.
 CLEAR = 1e-5
 # If a smaller gap has not halved for this many iterations, rounding may be the reason.
@@ -39,11 +41,12 @@ class Precision:
         """Whether the next pass should, if it may expect that gap, and that many more like it."""
         if not self._pays(min(passes, MOST_PASSES)):
             return False
-        if next_gap < CLEAR * point.value:
+        value = max(point.value, LEAST_LOSS * self.source.n_rows)
+        if next_gap < CLEAR * value:
             self._waited += 1
             if next_gap < self._best_gap / 2:
                 self._best_gap, self._waited = next_gap, 0
-            size = point.value + np.vdot(preconditioner.diagonal, np.square(point.params)) / 10
+            size = value + np.vdot(preconditioner.diagonal, np.square(point.params)) / 10
             if next_gap < RESOLUTION * size or self._waited > PATIENCE:
                 self.give_up()
         return self._saving > 0 and preconditioner.suits_single

@@ -114,10 +114,12 @@ class Stopping:
         steps_to_come = 1.0 if is_newton else 1 / (1 - math.sqrt(self.rate()))
         if gap * steps_to_come > self.target and not may_end:
             return Verdict.GO_ON
-        if curvature.is_tempered and point.worst_lead > OUTLIER_SCORE:
+        if curvature.adjustment.is_tempered and point.worst_lead > OUTLIER_SCORE:
             return Verdict.REFRESH
         if self.aim is Aim.ROUGH:
             return Verdict.CONVERGED
+        if curvature.adjustment.damping > SAFETY:
+            return Verdict.REFRESH
         if point.is_single:
             return Verdict.GO_ON
         if not (preconditioner.sees_correlation or stalled) and self._may_hide_more(point, gap):

@@ -86,15 +86,15 @@ class Ladder(Columns):
     def _solve_rung(
         self, descent: Descent, rung: int, params: Array, tol: float, complete: bool
     ) -> tuple[Result, bool]:
-        penalty, totals = self.penalty(rung), self.source.class_totals
+        penalty = self.penalty(rung)
         # What a further rung gains is about the size of the penalty term itself.
-        plateau = PLATEAU * -totals @ np.log(totals / totals.sum())
+        plateau = PLATEAU * self.source.null_loss
         may_level = not complete and self.strength(rung) <= WEAK_PENALTY
         stages = NEWTON_STAGES if is_small(self.source) else ROUGH_STAGES
         for stage_tol, slack in (*stages, (tol, 0.0)):
             result = descent.minimise(penalty, params, stage_tol, Aim.ROUGH if slack else Aim.EXACT)
             params, point = result.params, result.point
-            is_good = point.loss < (1 + slack) * GOOD_LOSS * totals.sum()
+            is_good = point.loss < (1 + slack) * GOOD_LOSS * self.source.total_weight
             squares = np.square(params[:, : len(self.free)]) @ self.factors
             term = self.strength(rung) * squares.sum() / 2
             is_level = may_level and term < (1 + slack) * plateau
