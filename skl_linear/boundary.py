@@ -15,7 +15,7 @@ from ._geometry.equation import equation
 from ._geometry.polygons import Tiling
 from ._geometry.unwrap import unwrap
 from ._typing import Array, Matrix
-from ._validation.features import check_columns, column_peaks, explain_values, position
+from ._validation.features import by_position, check_columns, column_peaks, explain_values
 from ._validation.parameters import check_limits, check_number
 
 __all__ = ["DecisionBoundary"]
@@ -205,8 +205,7 @@ class DecisionBoundary:
         DecisionBoundary
             The boundary in the remaining features.
         """
-        positions = {name: index for index, name in enumerate(self.feature_names)}
-        held = {position(key, positions, self.n_features): v for key, v in values.items()}
+        held = by_position(values, self.feature_names, self.n_features)
         if len(held) < len(values) or len(held) == self.n_features:
             raise ValueError("A slice must name each feature at most once, and leave one free.")
         fixed = np.array(list(held.values()), np.float64)
@@ -318,9 +317,8 @@ class DecisionBoundary:
 
     def _require_features(self, count: int, member: str) -> None:
         if self.n_features != count:
+            remedy = " Hold the others with .slice()." * (self.n_features > count)
             raise ValueError(
                 f"{member} needs a boundary in {count} feature{'s' * (count > 1)}, and this one "
-                f"has {self.n_features}."
-                + " Hold the others with .slice()."
-                * (self.n_features > count)
+                f"has {self.n_features}.{remedy}"
             )

@@ -16,7 +16,7 @@ from ._solvers.logistic.solve import solve_logistic
 from ._typing import Array, Matrix
 from ._validation.features import same_names
 from ._validation.parameters import check_count, check_flag, check_number
-from ._validation.penalty import PenaltyTerms
+from ._validation.penalty import PenaltyTerms, penalty_name
 from ._validation.training import TrainingData, training_data
 
 __all__ = ["CEELogisticClassifier"]
@@ -177,7 +177,7 @@ class CEELogisticClassifier(LinearClassifier):
     @property
     def penalty(self) -> str | None:
         """The kind of penalty, read-only. ``SelectFromModel`` sets its threshold by it."""
-        return None if self.C == np.inf else {0.0: "l2", 1.0: "l1"}.get(self.l1_ratio, "elasticnet")
+        return None if self.C == np.inf else penalty_name(self.l1_ratio)
 
     def _check_penalty(self) -> tuple[float, float]:
         C = check_number(self.C, "C", ends="(]")

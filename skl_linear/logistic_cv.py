@@ -14,7 +14,7 @@ from ._tuning.grids import check_grid, strength_range
 from ._tuning.logistic import Search
 from ._typing import Array, Matrix
 from ._validation.parameters import check_count, check_flag, check_number
-from ._validation.penalty import PenaltyTerms
+from ._validation.penalty import PenaltyTerms, penalty_name
 from ._validation.training import TrainingData
 
 __all__ = ["CEELogisticClassifierCV"]
@@ -141,15 +141,14 @@ class CEELogisticClassifierCV(LinearClassifier):
 
         with data.source(intercept, penalised=True) as source:
             if isinstance(Cs, int):
-                strengths = np.geomspace(
-                    *strength_range(source, data.unit, terms.factors, ratios), Cs
-                )
-                Cs = 1 / (strengths * data.weight_scale)
+                ends = strength_range(source, data.unit, terms.factors, ratios)
+                Cs = 1 / (np.geomspace(*ends, Cs) * data.weight_scale)
             search = Search(terms, judge, Cs, ratios, limits)
             folds = search.run_all(splits, source, self.n_jobs, root_task(self))
             scores, paths, n_iter, converged = map(np.array, zip(*folds, strict=True))
             ratio, C = best = best_index(scores)
-            start = search.start(data, source, paths[(0, *best)])
+            first = paths[(0, *best)]
+            start = data.params(source, first[:, :-1], first[:, -1])
             solution = solve_logistic(source, terms.penalty(Cs[C], ratios[ratio]), start, *limits)
             model = data.model(source, solution.params)
 
@@ -163,7 +162,7 @@ class CEELogisticClassifierCV(LinearClassifier):
     @property
     def penalty(self) -> str:
         """The kind of penalty chosen, read-only. ``SelectFromModel`` sets its threshold by it."""
-        return {0.0: "l2", 1.0: "l1"}.get(self.l1_ratio_, "elasticnet")
+        return penalty_name(self.l1_ratio_)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Get the routing of metadata from `fit` to the splitter and the scorer."""

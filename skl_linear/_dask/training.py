@@ -16,7 +16,7 @@ from .._typing import Array, Matrix
 from .._validation.features import check_features, column_peaks, explain_values
 from .._validation.labels import as_labels, check_length, codes_among, encode_labels, require_y
 from .._validation.training import TrainingData, check_size
-from .._validation.weights import check_sample_weight, class_weights
+from .._validation.weights import check_sample_weight, class_weights, with_weight
 from .chunks import aligned_chunks, example_rows, plain, row_chunks, sum_over
 
 # The scheduler's share of a pass (see `costs`), which makes fewer, heavier passes worth more.
@@ -115,12 +115,8 @@ class _Reader(NamedTuple):
         X = sparse.csr_array(X) if self.is_sparse and not sparse.issparse(X) else X
         labels, weights, rows = codes_among(self.classes, y, X.shape[0]), None, None
         if self.is_weighted:
-            weights = self.by_class[labels] * (
-                1.0 if given is None else np.asarray(given, np.float64)
-            )
-            if not weights.all():
-                rows = np.flatnonzero(weights)
-                labels, weights = np.searchsorted(self.present, labels[rows]), weights[rows]
+            given = 1.0 if given is None else np.asarray(given, np.float64)
+            rows, labels, weights = with_weight(labels, self.by_class[labels] * given, self.present)
         if not len(labels):
             return None
         rows_of = X, labels, weights, len(self.present), self.intercept, rows

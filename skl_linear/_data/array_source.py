@@ -12,6 +12,7 @@ from .._typing import Array, Matrix
 from . import costs, threads
 from .block import Block, count_classes
 from .dense import NARROW, DeferredBlock, DenseBlock
+from .formats import is_faster_dense, is_faster_sparse
 from .packed import PackedBlock, PackedSource
 from .source import Source
 from .sparse import SparseBlock, compress
@@ -20,6 +21,7 @@ from .sparse import SparseBlock, compress
 BLOCK_VALUES = 2**20
 # Work that returns a matrix a block wants few, large blocks; this bounds their converted copies.
 LARGE_BLOCK_VALUES = 2**22
+# That goes for results from this size.
 LARGE_RESULT_VALUES = 2**14
 # Sparse blocks are larger, since each returns a dense gradient.
 SPARSE_BLOCK_ENTRIES = 2**19
@@ -27,11 +29,6 @@ SPARSE_BLOCK_ENTRIES = 2**19
 CONVERT_ONCE_VALUES = 2**22
 # Work that costs less than this (see `costs`) is not worth waking a second thread for.
 THREAD_COST = 1_000_000.0
-# Dense rows gain more from float32, and are quicker to sample, than the cost of a pass shows.
-DENSE_BONUS = 1.4
-# Narrower data take too few passes to repay a conversion to CSR, which is also kept to 200 MB.
-COMPRESS_FROM_WIDTH = 400
-MAX_COMPRESSED_ENTRIES = 2**24
 
 
 def block_type(X: Matrix) -> type[DenseBlock] | type[SparseBlock]:
@@ -87,8 +84,6 @@ class ArraySource(Source):
                 return threads.tree_sum(lambda index: function(self._block(index, count)), count)
             self._views[large] = [self._block(index, count) for index in range(count)]
         blocks = self._views[large]
-        if len(blocks) == 1:
-            return function(blocks[0])
         return threads.tree_sum(lambda index: function(blocks[index]), len(blocks))
 
     @property
@@ -129,24 +124,13 @@ class ArraySource(Source):
     def for_many_passes(self) -> Source:
         """Dense or sparse, whichever is faster; and packed, if X is small and narrow."""
         if self.is_sparse:
-            as_dense = self.n_rows * self.n_features
-            dense_cost = costs.products(as_dense, self.n_scores, is_sparse=False)
-            if as_dense > CONVERT_ONCE_VALUES or dense_cost > DENSE_BONUS * costs.products(
-                self.n_entries, self.n_scores, is_sparse=True
-            ):
-                return self
-            return self._in_format(self._X.toarray()).for_many_passes()
+            is_faster = is_faster_dense(self) and self.n_rows * self.width <= CONVERT_ONCE_VALUES
+            return self._in_format(self._X.toarray()).for_many_passes() if is_faster else self
         if self.width <= NARROW and self._converts_once:
             count, shift = self._count_blocks(large=False), self._pending_shift
             packed = threads.run(lambda index: PackedBlock(self._given(index, count), shift), count)
             return PackedSource(self, packed)
-        if self.width < COMPRESS_FROM_WIDTH:
-            return self
-        density = np.count_nonzero(self._block(self.n_rows // 2, self.n_rows).X) / self.n_features
-        if not self._pays_to_compress(density / 4):
-            return self
-        entries = self.sum(lambda block: np.count_nonzero(block.take(slice(0, None, 16)).X))
-        if not self._pays_to_compress(16 * entries / self.n_entries):
+        if not is_faster_sparse(self, lambda: self._block(self.n_rows // 2, self.n_rows)):
             return self
         return self._in_format(sparse.vstack(self.sum(lambda block: [compress(block.X)])))
 
@@ -155,12 +139,6 @@ class ArraySource(Source):
         source = ArraySource(X, self.labels, self.weights, self.n_classes, self.intercept)
         source.shift = self.shift
         return source
-
-    def _pays_to_compress(self, density: float) -> bool:
-        if density * self.n_entries > MAX_COMPRESSED_ENTRIES:
-            return False
-        as_sparse = costs.products(density, self.n_scores, is_sparse=True)
-        return 1.5 * as_sparse < costs.products(1.0, self.n_scores, is_sparse=False)
 
     def _is_ready(self, dtype: Any) -> bool:
         """Whether blocks in that precision can be views of X."""

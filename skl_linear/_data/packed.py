@@ -59,10 +59,7 @@ class PackedSource(Source):
         self.single_saving = costs.single_saving(self.pass_cost)
 
     def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
-        blocks = self.blocks
-        if len(blocks) == 1:
-            return function(blocks[0])
-        return threads.tree_sum(lambda index: function(blocks[index]), len(blocks))
+        return threads.tree_sum(lambda index: function(self.blocks[index]), len(self.blocks))
 
     @cached_property
     def single(self) -> Source:

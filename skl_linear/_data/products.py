@@ -18,6 +18,8 @@ SHORTEST_RUN = 16
 GENERAL_WIDTH = (32, 56)
 # A temporary array of this many bytes stays in cache.
 CACHED_BYTES = 2**19
+# Products of pairs of columns are formed this many at a time.
+PAIRED_VALUES = 2**19
 # Transposing goes this many values at a time, so that they stay in the nearest cache.
 TRANSPOSED_VALUES = 2**14
 
@@ -38,16 +40,16 @@ def runs_of(count: int, step: int) -> Iterator[slice]:
 
 def copy_shifted(X: Array, shift: Array | None, out: Array) -> None:
     """Write ``X - shift`` to ``out``. The subtraction is in float64, whatever their types."""
-    if X.strides[0] <= X.strides[1] or out.strides[0] > out.strides[1]:
-        np.subtract(X, shift, out=out) if shift is not None else np.copyto(out, X)
-        return
-    for run in runs_of(len(X), max(TRANSPOSED_VALUES // (X.shape[1] or 1), 64)):
-        if shift is not None and out.dtype != np.float64:
-            out[run] = X[run] - shift
-            continue
-        out[run] = X[run]
-        if shift is not None:
+    is_transposed = X.strides[0] > X.strides[1] and out.strides[0] <= out.strides[1]
+    step = max(TRANSPOSED_VALUES // (X.shape[1] or 1), 64) if is_transposed else len(X)
+    for run in runs_of(len(X), step):
+        if shift is None:
+            out[run] = X[run]
+        elif is_transposed and out.dtype == np.float64:  # A copy transposes faster than a ufunc.
+            out[run] = X[run]
             out[run] -= shift
+        else:
+            np.subtract(X[run], shift, out=out[run])
 
 
 def _stacked(X: Array, n_scores: int) -> Array | None:
@@ -121,7 +123,7 @@ def many_grams(design: Array, weights: Array) -> Array:
     reach = width // 2 + 1
     wrapped = np.concatenate((design, design[:reach]))
     partners = as_strided(wrapped, (reach, width, n_rows), (wrapped.strides[0], *wrapped.strides))
-    step = min(2**19 // (reach * width), UNPACKED_PRODUCT // (width * len(weights)))
+    step = min(PAIRED_VALUES // (reach * width), UNPACKED_PRODUCT // (width * len(weights)))
     weights = np.ascontiguousarray(weights.T)
     runs = runs_of(n_rows, max(step, 2 * SHORTEST_RUN))
     sums = sum_arrays((partners[..., run] * design[:, run]) @ weights[run] for run in runs)

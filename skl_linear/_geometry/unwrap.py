@@ -58,16 +58,11 @@ def final_step(estimator: Any) -> tuple[Any, list[Any], list[str]]:
     names = getattr(model, "feature_names_in_", None)
     if names is None:
         for step in steps:
-            names = (
-                step.get_feature_names_out(names)
-                if hasattr(step, "get_feature_names_out")
-                else None
-            )
-    return (
-        model,
-        steps,
-        [f"x{j}" for j in range(model.n_features_in_)] if names is None else list(names),
-    )
+            has_names = hasattr(step, "get_feature_names_out")
+            names = step.get_feature_names_out(names) if has_names else None
+    if names is None:
+        names = [f"x{index}" for index in range(model.n_features_in_)]
+    return model, steps, list(names)
 
 
 def unwrap(estimator: Any) -> Unwrapped:

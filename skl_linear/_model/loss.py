@@ -4,8 +4,6 @@ Everything is measured from each row's own class, so that the tiny loss and resi
 on the right side keep their relative accuracy. Telling separation from convergence rests on that.
 """
 
-import math
-
 import numpy as np
 
 from .._data.block import Block
@@ -93,19 +91,3 @@ def probabilities(residuals: Array, block: Block) -> Array:
     values = residuals.copy()
     values.reshape(-1)[block.own_class] += ONE_AND_A_BIT
     return values
-
-
-def sensitivity(scores: Array, changes: Array) -> tuple[Array, Array, Array]:
-    """Describe small ``changes`` of the scores, shape ``(k, m, rows)``, by their effect.
-
-    Returns the depth of each score (about minus the log of the smaller probability at stake), that
-    probability, and the size of each change to its logarithm.
-    """
-    if len(scores) == 1:
-        depth = np.abs(scores)
-        return depth, np.exp(-np.maximum(depth, math.log(4.0))), np.abs(changes)
-    depth = scores.max(axis=0) - scores
-    shares = np.exp(-depth)
-    shares /= shares.sum(axis=0)
-    changes -= np.einsum("kmn,mn->kn", changes, shares)[:, np.newaxis]
-    return depth, shares, np.abs(changes, out=changes)

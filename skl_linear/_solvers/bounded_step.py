@@ -1,5 +1,8 @@
 """The step under an L1 penalty or bounds: the minimum of the quadratic model, by an active set."""
 
+import math
+from contextlib import suppress
+
 import numpy as np
 
 from .._floats import TINY
@@ -9,6 +12,8 @@ from .._typing import Array
 from .memory import Memory
 from .preconditioners.base import Restrictable
 
+# The linear solves that one step may take; fewer on a crude model.
+MAX_SOLVES, FEW_SOLVES = 20, 4
 # Freeing more parameters stops once it adds under this share to the gain so far.
 ENOUGH = 0.05
 # A step that leaves its box is tried at these powers of the length at which it first does.
@@ -27,9 +32,8 @@ class QuadraticModel:
         self.inverse_diagonal = 1 / (base.diagonal + (base.diagonal < TINY))
         if memory.order:
             steps, changes = memory.steps[memory.order], memory.changes[memory.order]
-            images = scale * base.times(steps.reshape(-1, *base.diagonal.shape)).reshape(
-                steps.shape
-            )
+            images = scale * base.times(steps.reshape(-1, *base.diagonal.shape))
+            images = images.reshape(steps.shape)
             # Steps shrink by orders of magnitude; equal sizes keep the core well conditioned.
             sizes = np.sqrt(np.einsum("sp,sp->s", steps, changes))[:, np.newaxis]
             steps /= sizes
@@ -59,12 +63,32 @@ class QuadraticModel:
 
 
 def bounded_step(
-    model: QuadraticModel, penalty: Penalty, point: Point, face: Face, max_solves: int
+    base: Restrictable, scale: float, memory: Memory, penalty: Penalty, point: Point
 ) -> tuple[Array, float]:
     """The step, and the gain that the model predicts, including any that it leaves undone."""
+    face = penalty.face(point.params, point.gradient)
+    if memory.order and memory.stays_within(face.free):
+        # Once no parameter is freed or held any more, the problem is smooth in the free ones.
+        def precondition(vector: Array) -> Array:
+            return base.solve_within(vector[np.newaxis], face.free)[0] / scale
+
+        step = memory.solve(-face.slope, precondition)
+        if face.holds(point.params + step):
+            return step, -0.5 * float(np.vdot(face.slope, step))
+    with suppress(np.linalg.LinAlgError):
+        step, gap = _by_active_set(QuadraticModel(base, scale, memory), penalty, point, face)
+        if math.isfinite(gap):
+            return step, gap
+    memory.clear()  # Its steps have become dependent.
+    return _by_active_set(QuadraticModel(base, 1.0, memory), penalty, point, face)
+
+
+def _by_active_set(
+    model: QuadraticModel, penalty: Penalty, point: Point, face: Face
+) -> tuple[Array, float]:
     params, gradient, gain = point.params, point.gradient, 0.0
     free, slope, is_whole = face.free, face.slope, False
-    for _ in range(max_solves):
+    for _ in range(MAX_SOLVES if model.base.is_whole else FEW_SOLVES):
         direction = -model.solve(slope, free)
         reached, change, decrease, is_whole = _advance(model, face, params, slope, direction)
         params, gradient, gain = reached, gradient + change, gain + decrease

@@ -13,22 +13,14 @@ from .._model.objective import Objective, Point
 from .._model.penalty import Penalty
 from .._typing import Array
 from .curvature import Curvature
-from .discriminant import discriminant_step
 from .line_search import search
-from .precision import Precision
+from .precision import Precision, begins_single
 from .preconditioners.base import Preconditioner, Recipe
 from .progress import report
+from .step_length import aimed
+from .stiffening import AS_IT_IS
 from .stopping import Aim, Stopping, Verdict
 
-# The objective is positive, so a step that predicts a gain of more than all of it is too long.
-MOST_GAIN = 1.0
-# Far from the optimum, the step of a small fit is stretched by this many times its predicted
-# relative gain, up to a limit.
-STRETCH, MOST_STRETCH = 4.0, 2.0
-STRETCH_FROM = 0.01
-# A gap that shrinks e-fold a step is down to rows that slide along the loss's exponential tail.
-TAIL_RATE_MARGIN = 0.05
-TAIL_STRETCH = 4.0
 # In float32, a row counts as right once it is this far on its own side.
 SINGLE_MARGIN = 0.01
 
@@ -68,62 +60,19 @@ class Descent:
         self.source, self.max_iter, self.n_iter = source, max_iter, 0
         self.curvature = Curvature(source, previous, recipes)
         self._may_use_single = recipes is None
-        self._first: Point | None = None
 
     @property
     def preconditioner(self) -> Preconditioner:
         return self.curvature.preconditioner
 
-    def look(self, penalty: Penalty, start: Array) -> Preconditioner:
-        """The preconditioner at ``start``. A descent from there goes on with it."""
-        self._first = self._begin(
-            Objective(self.source, penalty), start, Precision(self.source, self._may_use_single)
-        )
-        return self.preconditioner
-
     def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
-        return self.descend(Objective(self.source, penalty), start, tol, aim)
+        objective = Objective(self.source, penalty)
+        return self.descend(objective, self.begin(objective, start), tol, aim)
 
-    def descend(
-        self, objective: Objective, start: Array, tol: float, aim: Aim = Aim.EXACT
-    ) -> Result:
-        penalty, curvature = objective.penalty, self.curvature
-        stopping, precision = (
-            Stopping(objective, tol, aim),
-            Precision(self.source, self._may_use_single),
-        )
-        may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.is_absent
-        point = self._first or self._begin(objective, penalty.clip(start), precision)
-        self._first = None
-        for _ in range(self.max_iter):
-            self.n_iter += 1
-            if may_diverge and point.worst_lead < -SINGLE_MARGIN * point.is_single:
-                return Result(point.params, Status.ALL_RIGHT, point, 0.0)
-            step, gap = curvature.step(point, penalty)
-            if stopping.gaps and curvature.may_have_missed(point, gap, stopping.gaps[-1]):
-                # The missing rows now have great leverage, so a second sample takes them.
-                point = objective.evaluate(point.params, curvature.collector(0.0))
-                curvature.rebuild(point, penalty)
-                step, gap = curvature.step(point, penalty)
-            if not math.isfinite(gap):
-                raise FloatingPointError("the gradient is not finite")
-            verdict = stopping.judge(point, step, abs(gap), curvature)
-            if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
-                params = penalty.clip(point.params + step)
-                return Result(params, Status[verdict.name], point, stopping.depth)
-            if verdict is Verdict.STUCK:
-                break
-            step = self._adjusted(step, gap, point, penalty, stopping.last_rate)
-            reached = self._advance(stopping, precision, point, step, verdict is Verdict.REFRESH)
-            if reached is None:
-                break
-            point = reached
-            report(point.params)
-        return Result(point.params, Status.UNFINISHED, point, stopping.depth)
-
-    def _begin(self, objective: Objective, start: Array, precision: Precision) -> Point:
-        """In float32 if that pays, and then again if the data turn out to be beyond its range."""
-        if precision.begins_single(self.curvature.previous):
+    def begin(self, objective: Objective, start: Array) -> Point:
+        """The first point, with a preconditioner for it; in float32 if that pays and has room."""
+        start = objective.penalty.clip(start)
+        if self._may_use_single and begins_single(self.source, self.curvature.previous):
             with suppress(FloatingPointError):
                 point = self.curvature.begin(objective, start, single=True)
                 if self.preconditioner.is_in_single_range and math.isfinite(point.value):
@@ -131,40 +80,59 @@ class Descent:
             self.curvature.forget()
         return self.curvature.begin(objective, start, single=False)
 
-    def _adjusted(
-        self, step: Array, gap: float, point: Point, penalty: Penalty, rate: float
-    ) -> Array:
-        """Newton's step is too short wherever the curvature falls along it."""
-        curvature, source, gain = self.curvature, self.source, gap / point.value
-        is_whole = curvature.preconditioner.is_whole and (penalty.is_smooth or len(step) == 1)
-        if curvature.is_level and is_whole and source.intercept:
-            return discriminant_step(step, point.gradient, source.class_totals)
-        stretch = 1.0
-        if penalty.is_smooth and curvature.preconditioner.is_exact and not curvature.memory.order:
-            if gain > STRETCH_FROM:
-                stretch = min(1 + STRETCH * gain * curvature.schedule.is_small, MOST_STRETCH)
-            elif abs(rate - 1 / math.e) < TAIL_RATE_MARGIN:
-                stretch = TAIL_STRETCH
-        stretch = min(stretch, MOST_GAIN / gain) if gain > 0 else stretch
-        return step if stretch == 1 else stretch * step
+    def descend(
+        self, objective: Objective, point: Point, tol: float, aim: Aim = Aim.EXACT
+    ) -> Result:
+        """Go on from the point that `begin` gave."""
+        penalty, stopping = objective.penalty, Stopping(objective, tol, aim)
+        precision = Precision(self.source, self._may_use_single)
+        may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.is_absent
+        for _ in range(self.max_iter):
+            self.n_iter += 1
+            if may_diverge and point.worst_lead < -SINGLE_MARGIN * point.is_single:
+                return Result(point.params, Status.ALL_RIGHT, point, 0.0)
+            point, step, gap = self._propose(objective, point, stopping.gaps.last)
+            verdict = stopping.judge(point, step, abs(gap), self.curvature)
+            if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
+                params = penalty.clip(point.params + step)
+                return Result(params, Status[verdict.name], point, stopping.depth)
+            if verdict is Verdict.STUCK:
+                break
+            step = aimed(step, gap, stopping.gaps.last_rate, point, penalty, self.curvature)
+            reached = self._advance(point, step, stopping, precision, verdict is Verdict.REFRESH)
+            if reached is None:
+                break
+            point = reached
+            report(point.params)
+        return Result(point.params, Status.UNFINISHED, point, stopping.depth)
+
+    def _propose(
+        self, objective: Objective, point: Point, last_gap: float
+    ) -> tuple[Point, Array, float]:
+        """The point, the quadratic model's step from it, and that step's predicted gain."""
+        curvature = self.curvature
+        step, gap = curvature.step(point, objective.penalty)
+        if curvature.has_holes(point, gap, last_gap):
+            # The missing rows now have great leverage, so a second sample takes them.
+            point = objective.evaluate(point.params, curvature.collector())
+            curvature.rebuild(point, objective.penalty)
+            step, gap = curvature.step(point, objective.penalty)
+        if not math.isfinite(gap):
+            raise FloatingPointError("the gradient is not finite")
+        return point, step, gap
 
     def _advance(
-        self,
-        stopping: Stopping,
-        precision: Precision,
-        point: Point,
-        step: Array,
-        must_refresh: bool,
+        self, point: Point, step: Array, stopping: Stopping, precision: Precision, refresh: bool
     ) -> Point | None:
         """Go along the step, and learn from it. Returns None if rounding leaves no way down."""
-        objective, curvature, gap = stopping.objective, self.curvature, stopping.gaps[-1]
+        objective, curvature, gaps = stopping.objective, self.curvature, stopping.gaps
         iterations_left = stopping.iterations_left()
-        refresh = curvature.is_refresh_due(point, gap, iterations_left) or must_refresh
-        collect = curvature.collector(0.0 if must_refresh else gap, point) if refresh else None
-        rough_passes = iterations_left - stopping.final_passes
-        single = precision.goes_on_single(
-            curvature.preconditioner, point, gap * stopping.last_rate, rough_passes
-        )
+        plan = curvature.plan_refresh(point, gaps.last, iterations_left)
+        plan = AS_IT_IS if refresh else plan
+        expected = gaps.last * gaps.last_rate, iterations_left - stopping.final_passes
+        single = precision.goes_on_single(self.preconditioner, point, *expected)
+
+        collect = None if plan is None else curvature.collector(plan)
         reached, overshot = search(objective, point, step, collect, single)
         if reached is None and (single or point.is_single):
             precision.give_up()
@@ -172,12 +140,11 @@ class Descent:
             return curvature.begin(objective, point.params, single=False)
         if reached is None:
             return None
-        curvature.has_overshot |= overshot
-        curvature.is_level = False
-        if not (refresh and curvature.preconditioner.is_exact and stopping.polish):
-            curvature.memory.add(reached.params - point.params, reached.gradient - point.gradient)
-        if refresh:
-            curvature.rebuild(reached, objective.penalty)
-        if must_refresh or (refresh and stopping.aim is Aim.EXACT_IF_FINITE):
-            curvature.memory.clear()  # It remembers curvature that some rows no longer have.
+
+        is_newton = plan is not None and self.preconditioner.is_exact and stopping.polish
+        curvature.learn(point, reached, overshot, is_worth_keeping=not is_newton)
+        if plan is not None:
+            curvature.rebuild(reached, objective.penalty, plan)
+            if refresh or stopping.aim is Aim.EXACT_IF_FINITE:
+                curvature.memory.clear()  # It remembers curvature that some rows no longer have.
         return reached

@@ -9,12 +9,12 @@ from .._typing import Array
 
 # The more pairs the fewer iterations, so they may cost this share of a pass, within these bounds.
 PASS_SHARE = 0.15
-LEAST_PAIRS, MOST_PAIRS = 8, 80
+LEAST_PAIRS, MOST_PAIRS = 6, 80
 COST_PER_VALUE = 0.8
 # A huge model keeps its pairs to 256 MB, but has at least three.
 MAX_VALUES = 2**24
-# A long run of steps is made conjugate, while two pairs disagree about the curvature between them by
-# under this share, and while this share of the new pair's own curvature is left.
+# From so many pairs on, a new one is made conjugate to the last, provided that they disagree about
+# the curvature between them by under this share, and that this share of its own curvature is left.
 CONJUGATE_FROM, ASYMMETRY, LEAST_LEFT = 3, 0.1, 1e-2
 
 
@@ -32,7 +32,7 @@ class Memory:
 
     def add(self, step: Array, change: Array) -> None:
         step, change = step.ravel(), change.ravel()
-        curvature = step @ change
+        curvature = float(step @ change)
         if not curvature > 0:
             return
         if len(self.order) >= CONJUGATE_FROM:

@@ -24,22 +24,25 @@ CLEAR = 1e-5
 PATIENCE = 15
 
 
+def begins_single(source: Source, previous: Preconditioner | None) -> bool:
+    passes = COLD_PASSES if previous is None else WARM_PASSES
+    pays = source.single_cost < passes * source.single_saving
+    return pays and (previous is None or previous.suits_single)
+
+
 class Precision:
+    """The choice for each later pass of one descent."""
+
     def __init__(self, source: Source, is_allowed: bool) -> None:
         self.source = source
         self._saving = source.single_saving * is_allowed
         self._best_gap, self._waited = math.inf, 0
 
-    def begins_single(self, previous: Preconditioner | None) -> bool:
-        if previous is None:
-            return self._pays(COLD_PASSES)
-        return self._pays(WARM_PASSES) and previous.suits_single
-
     def goes_on_single(
         self, preconditioner: Preconditioner, point: Point, next_gap: float, passes: float
     ) -> bool:
         """Whether the next pass should, if it may expect that gap, and that many more like it."""
-        if not self._pays(min(passes, MOST_PASSES)):
+        if not (self._saving and self.source.single_cost < min(passes, MOST_PASSES) * self._saving):
             return False
         value = max(point.value, LEAST_LOSS * self.source.n_rows)
         if next_gap < CLEAR * value:
@@ -53,6 +56,3 @@ class Precision:
 
     def give_up(self) -> None:
         self._saving = 0.0
-
-    def _pays(self, passes: float) -> bool:
-        return self.source.single_cost < passes * self._saving

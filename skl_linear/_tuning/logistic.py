@@ -82,17 +82,13 @@ class Search(NamedTuple):
         with data.source(self.terms.intercept, penalised=True) as source:
             for row, ratio in enumerate(self.ratios):
                 penalties = [self.terms.penalty(C, ratio) for C in self.Cs[order]]
-                starts = (
-                    []
-                    if guide is None
-                    else [self.start(data, source, g) for g in guide[row, order]]
-                )
-                usable: Any = starts if starts and starts[0] is not None else None
-                for column, fit in zip(
-                    order, solve_path(source, penalties, usable, *self.limits), strict=True
-                ):
+                starts = None if guide is None else _starts(data, source, guide[row, order])
+                fits = solve_path(source, penalties, starts, *self.limits)
+                for column, fit in zip(order, fits, strict=True):
                     yield (row, column), data.model(source, fit.params), fit.n_iter, fit.converged
 
-    @staticmethod
-    def start(data: TrainingData, source: Source, fitted: Array) -> Array | None:
-        return data.params(source, fitted[:, :-1], fitted[:, -1])
+
+def _starts(data: TrainingData, source: Source, path: Array) -> list[Any] | None:
+    """Another fold's path as this one's parameters, unless their classes differ."""
+    starts = [data.params(source, fitted[:, :-1], fitted[:, -1]) for fitted in path]
+    return None if starts[0] is None else starts

@@ -10,7 +10,7 @@ from .._typing import Array, Matrix
 from .labels import as_labels, codes_among, encode_labels
 from .text import listing
 from .training import TrainingData, check_size
-from .weights import check_sample_weight, class_weights
+from .weights import check_sample_weight, class_weights, with_weight
 
 # The running moments of this many features take 800 MB.
 MAX_FEATURES = 10_000
@@ -47,10 +47,11 @@ class Batch(TrainingData):
         if class_weight is not None:
             by_class = class_weights(class_weight, classes, self.class_sizes)
             self.weights = by_class[self.labels] * (1.0 if self.weights is None else self.weights)
-        if self.weights is not None and not self.weights.all():
+        if self.weights is not None:
+            kept = with_weight(self.labels, self.weights, np.arange(len(classes)))
+            self.rows, self.labels, self.weights = kept
+        if self.rows is not None:  # No solver will read the other rows.
             self._explain_values()
-            self.rows = np.flatnonzero(self.weights)
-            self.labels, self.weights = self.labels[self.rows], self.weights[self.rows]
         #: Every batch of a stream must have the same.
         self.shift: Array | None = None
 

@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -66,14 +66,33 @@ def check_names(names: Array | None, expected: Any) -> None:
         )
 
 
-def position(feature: Any, positions: Mapping[Any, int], n_features: int) -> int:
-    """The index of a feature that is given by name or by index."""
-    if isinstance(feature, int | np.integer) and -n_features <= feature < n_features:
-        return int(feature) % n_features
-    if isinstance(feature, str) and feature in positions:
-        return positions[feature]
-    known = f"it has {listing('feature', positions)}" if positions else "X had no column names"
-    raise ValueError(f"The model has no feature {feature!r}; {known}.")
+def positions(features: Iterable[Any], names: Iterable[Any] | None, n_features: int) -> list[int]:
+    """The index of each of these features, which are given by name or by index."""
+    named = enumerate(() if names is None else names)
+    indices = {name: index for index, name in named if isinstance(name, str)}
+
+    def position(feature: Any) -> int:
+        if isinstance(feature, int | np.integer) and -n_features <= feature < n_features:
+            return int(feature) % n_features
+        if isinstance(feature, str) and feature in indices:
+            return indices[feature]
+        known = f"it has {listing('feature', indices)}" if indices else "X had no column names"
+        raise ValueError(f"The model has no feature {feature!r}; {known}.")
+
+    return list(map(position, features))
+
+
+def by_position(values: Mapping[Any, Any], names: Any, n_features: int) -> dict[int, Any]:
+    """The same mapping, from the index of each feature."""
+    return dict(
+        zip(
+            positions(values.keys(), names, n_features), (v for _, v in values.items()), strict=True
+        )
+    )
+
+
+def as_dense(values: Matrix) -> Array:
+    return values.toarray() if sparse.issparse(values) else np.asarray(values)
 
 
 def is_dask(value: Any) -> bool:

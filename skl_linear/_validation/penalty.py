@@ -7,7 +7,7 @@ import numpy as np
 
 from .._model.penalty import Penalty
 from .._typing import Array
-from .features import position
+from .features import positions
 from .training import TrainingData
 
 
@@ -34,6 +34,10 @@ class PenaltyTerms:
         return (1 / added, factors) if C == np.inf else (C, self.factors + C * added * factors)
 
 
+def penalty_name(l1_ratio: float) -> str:
+    return {0.0: "l2", 1.0: "l1"}.get(l1_ratio, "elasticnet")
+
+
 def _per_feature(given: Any, default: float, name: str, data: TrainingData) -> Array:
     values = np.full(data.n_features, default)
     if given is None:
@@ -44,8 +48,7 @@ def _per_feature(given: Any, default: float, name: str, data: TrainingData) -> A
         isinstance(given, Mapping)
         or getattr(getattr(given, "index", 0), "inferred_type", 0) == "string"
     ):
-        positions = {} if data.names is None else {key: i for i, key in enumerate(data.names)}
-        where = [position(key, positions, data.n_features) for key, _ in given.items()]
+        where = positions(given.keys(), data.names, data.n_features)
         given = [value for _, value in given.items()]
     elif np.ndim(given) and np.shape(given) != values.shape:
         raise ValueError(f"{name} has shape {np.shape(given)}, but X has {len(values)} features.")

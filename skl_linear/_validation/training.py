@@ -24,7 +24,7 @@ from .features import (
 )
 from .labels import as_labels, check_length, encode_labels
 from .text import listing, name_columns
-from .weights import check_sample_weight, class_weights
+from .weights import check_sample_weight, class_weights, with_weight
 
 MAX_CLASSES = 10_000
 MAX_COEFFICIENTS = 50_000_000
@@ -69,10 +69,7 @@ class TrainingData:
         totals, by_class = np.bincount(self.codes, given, len(self.classes)), self._by_class
         weights = by_class[self.codes] * (1.0 if given is None else given)
         self._set_scale(totals, np.count_nonzero(weights), scale)
-        if not weights.all():
-            self.rows = np.flatnonzero(weights)
-            weights = weights[self.rows]
-            self.labels = (np.cumsum(totals * by_class > 0) - 1)[self.codes[self.rows]]
+        self.rows, self.labels, weights = with_weight(self.codes, weights, self.present)
         weights /= self.weight_scale
         self.weights = None if np.all(weights == 1) else weights
 

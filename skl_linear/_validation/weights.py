@@ -31,6 +31,14 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Array | None:
     return weights
 
 
+def with_weight(codes: Array, weights: Array, present: Array) -> tuple[Array | None, Array, Array]:
+    """The rows of positive weight (None for all), their positions in ``present``, their weights."""
+    if weights.all():
+        return None, codes, weights
+    rows = np.flatnonzero(weights)
+    return rows, np.searchsorted(present, codes[rows]), weights[rows]
+
+
 def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
     """One weight a class, as scikit-learn defines them; ``totals`` are the weighted counts."""
     if class_weight is None:

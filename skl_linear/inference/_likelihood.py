@@ -14,6 +14,7 @@ from .._data.source import Source
 from .._geometry.unwrap import dense_coef, final_step
 from .._model.firth import FirthObjective
 from .._model.hessian import hessian
+from .._model.movement import movement
 from .._model.objective import Objective, Point
 from .._model.penalty import Penalty
 from .._solvers.cholesky import DampedCholesky
@@ -161,7 +162,7 @@ class Likelihood:
 
     def _is_beyond_tolerance(self, point: Point, step: Array, gap: float) -> bool:
         tol, change = max(self.model.tol, 1e-8), self._params(step)
-        moved = self.objective.movement(point.params, change, 0 * change).probability
+        moved = movement(self.objective.source, point.params, change, point.params).probability
         return bool(gap > tol * point.value or moved > 2 * np.sqrt(tol))
 
     @cached_property

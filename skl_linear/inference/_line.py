@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._geometry.unwrap import final_step
 from .._typing import Array, Matrix
-from .._validation.features import position
+from .._validation.features import as_dense, by_position, positions
 
 # The line is read at these shares of the column's range; the rest must lie on the first two's.
 SHARES = np.array([0.5, 1.0, 0.0, 0.123, 0.78])
@@ -27,10 +27,9 @@ def line_through(
     is_frame = hasattr(X, "columns")
     X = X if is_frame else X.tocsc() if sparse.issparse(X) else np.asarray(X)
     labels = list(X.columns) if is_frame else list(range(X.shape[1]))
-    positions = {name: index for index, name in enumerate(labels) if isinstance(name, str)}
-    held = {position(key, positions, len(labels)): value for key, value in values.items()}
+    held = by_position(values, labels, len(labels))
     free = [index for index in range(len(labels)) if index not in held]
-    varied = position(feature, positions, len(labels)) if feature is not None else None
+    varied = None if feature is None else positions([feature], labels, len(labels))[0]
     if (varied is None and len(free) != 1) or (varied is not None and varied not in free):
         raise ValueError("Name one feature to vary with feature=, and leave it out of values=.")
     varied = free[0] if varied is None else varied
@@ -47,7 +46,7 @@ def line_through(
     )
     for step in final_step(estimator)[1]:
         rows = step.transform(rows)
-    rows = np.asarray(_dense(rows), np.float64)
+    rows = np.asarray(as_dense(rows), np.float64)
 
     change = (rows[1] - rows[0]) / (along[1] - along[0])
     bend = np.abs(rows - rows[0] - np.outer(along - along[0], change))
@@ -65,13 +64,9 @@ def _mean(values: Array, weights: Array | None) -> float:
     return float(np.average(values[known], weights=None if weights is None else weights[known]))
 
 
-def _dense(values: Matrix) -> Array:
-    return values.toarray() if sparse.issparse(values) else np.asarray(values)
-
-
 def _numbers(X: Matrix, label: Any) -> Array:
     column = X[label] if hasattr(X, "columns") else X[:, [label]]
-    values = _dense(column).ravel()
+    values = as_dense(column).ravel()
     if isinstance(values[0], str) or str(column.dtype) == "category":
         raise ValueError(f"Column {label!r} is not numeric. Hold it with values=.")
     return values.astype(np.float64)

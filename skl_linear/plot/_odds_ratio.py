@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from .._typing import Matrix
-from .._validation.features import position
+from .._typing import Array, Matrix
+from .._validation.features import by_position
 from .._validation.parameters import check_number
 from ..inference import Summary, summarize
 from ._style import INK, PLAIN, add_legend, colour, marker, shorten
@@ -93,16 +93,7 @@ class OddsRatioDisplay:
             This display.
         """
         summary, n_classes = self.summary, len(self.summary.classes)
-        table = np.concatenate((summary.coef[..., np.newaxis], summary.conf_int), axis=-1)
-        table = table.reshape(n_classes, -1, 3)[:, summary.fit_intercept :]
-        names = [shorten(term) for term in summary.terms[summary.fit_intercept :]]
-        positions = {name: row for row, name in enumerate(summary.terms[summary.fit_intercept :])}
-        for feature, change in (per or {}).items():
-            row = position(feature, positions, len(names))
-            table[:, row] *= check_number(change, "per", ends="()")
-            names[row] += f" (per {change:,g})"
-        ratios = np.exp(table.clip(-np.log(WIDEST), np.log(WIDEST)))
-
+        names, ratios = self._ratios(per or {})
         size = 7, min(1.3 + 0.22 * len(names) * (1 + 0.4 * n_classes), 60)
         self.ax_ = axes = plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
         self.figure_, rows, self.intervals_ = axes.figure, np.arange(len(names)), {}
@@ -131,6 +122,18 @@ class OddsRatioDisplay:
             )
         self._label(axes, names, outside=ax is None)
         return self
+
+    def _ratios(self, per: Mapping[str | int, float]) -> tuple[list[str], Array]:
+        """Each feature's label; and its ratio and limits, shape ``(classes, features, 3)``."""
+        summary = self.summary
+        table = np.concatenate((summary.coef[..., np.newaxis], summary.conf_int), axis=-1)
+        table = table.reshape(len(summary.classes), -1, 3)[:, summary.fit_intercept :]
+        terms = summary.terms[summary.fit_intercept :]
+        names = [shorten(term) for term in terms]
+        for row, change in by_position(per, terms, len(terms)).items():
+            table[:, row] *= check_number(change, "per", ends="()")
+            names[row] += f" (per {change:,g})"
+        return names, np.exp(table.clip(-np.log(WIDEST), np.log(WIDEST)))
 
     def _label(self, ax: Axes, names: list[str], outside: bool) -> None:
         summary = self.summary

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._typing import Array, Matrix
-from .._validation.features import check_columns, column_peaks, explain_values
+from .._validation.features import as_dense, check_columns, column_peaks, explain_values
 from .._validation.labels import codes_among
 from ..boundary import DecisionBoundary
 
@@ -25,8 +24,7 @@ def check_rows(estimator: Any, boundary: DecisionBoundary, X: Matrix, y: Any) ->
 
 
 def columns(X: Matrix, indices: list[int]) -> Array:
-    chosen = X[:, indices]
-    return np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen, np.float64)
+    return np.asarray(as_dense(X[:, indices]), np.float64)
 
 
 def padded_limits(values: Array) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from .._data.scoring import map_scores
 from .._typing import Array, Matrix
-from .._validation.features import position
+from .._validation.features import positions
 from .._validation.labels import codes_among
 from .._validation.weights import check_sample_weight
 from ..boundary import DecisionBoundary
@@ -33,16 +33,17 @@ class Section:
         target_class: Any,
     ) -> None:
         classes, count = boundary.classes, boundary.n_features
-        positions = {name: index for index, name in enumerate(boundary.feature_names)}
-        indices = [position(key, {"intercept": count} | positions, count) for key in parameters]
+        names = boundary.feature_names
+        indices = positions(
+            parameters, names if "intercept" in names else (*names, "intercept"), count
+        )
         if len(indices) != 2 or indices[0] == indices[1]:
             raise ValueError(f"parameters must name two different ones, not {parameters!r}.")
         varied = len(classes) - 1
         if target_class is not None and len(classes) > 2:
             varied = codes_among(classes, [target_class], 1)[0]
-        self.centre = np.column_stack((boundary.coef, boundary.intercept))[
-            varied - len(classes), indices
-        ]
+        model = np.column_stack((boundary.coef, boundary.intercept))
+        self.centre = model[varied - len(classes), indices]
         self.names = [
             "intercept" if i == count else f"slope of {boundary.feature_names[i]}" for i in indices
         ]
@@ -78,7 +79,6 @@ class Section:
             base = np.outer(first - self.centre[0], along) + self.signs[rows] * self.leads[rows]
             for total, value in zip(totals, second, strict=True):
                 leads = base + (value - self.centre[1]) * up
-                total += (np.maximum(leads, 0) + np.log1p(np.exp(-np.abs(leads)))) @ self.weights[
-                    rows
-                ]
+                losses = np.maximum(leads, 0) + np.log1p(np.exp(-np.abs(leads)))
+                total += losses @ self.weights[rows]
         return totals

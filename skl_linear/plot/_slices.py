@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._typing import Array, Matrix
-from .._validation.features import position
+from .._validation.features import by_position, positions
 from ..boundary import DecisionBoundary
 from ._rows import columns
 
@@ -17,12 +17,11 @@ def choose_slice(
 ) -> tuple[list[int], dict[Any, float], str]:
     """The features shown, the values of the others, and a note that says so."""
     count = boundary.n_features
-    positions = {name: index for index, name in enumerate(boundary.feature_names)}
-    given = {position(key, positions, count): value for key, value in values.items()}
+    given = by_position(values, boundary.feature_names, count)
     if features is None:
         features = [index for index in range(count) if index not in given][:2]
     features = [features] if isinstance(features, str | int | np.integer) else features
-    shown = [position(feature, positions, count) for feature in features]
+    shown = positions(features, boundary.feature_names, count)
     if not 1 <= len(set(shown)) == len(shown) <= 2 or given.keys() & set(shown):
         raise ValueError(f"features must be one or two features not in values, not {features!r}.")
     if len(shown) == count:
@@ -36,8 +35,7 @@ def choose_slice(
 def rows_on_slice(
     X: Matrix, boundary: DecisionBoundary, values: Mapping[Any, float]
 ) -> Array | None:
-    positions = {name: index for index, name in enumerate(boundary.feature_names)}
-    held = columns(X, [position(key, positions, boundary.n_features) for key in values])
+    held = columns(X, positions(values, boundary.feature_names, boundary.n_features))
     rows = np.flatnonzero((held == list(values.values())).all(axis=1))
     return rows if values and len(rows) > 2 else None
 

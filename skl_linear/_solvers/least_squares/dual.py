@@ -34,23 +34,9 @@ def _invert_kernel(rows: Block, alpha: float, units: Array) -> Fit | None:
     """The fit and its leave-one-out scores from one inverse, or None if that is inaccurate."""
     weights, targets = rows.row_weights(), rows.targets(len(units))
     roots, shares = np.sqrt(weights), weights * (rows.intercept / weights.sum())
-    kernel = rows.kernel()
-    if not np.isfinite(kernel.trace()):
-        raise FloatingPointError("the kernel is not finite")
-    largest = (kernel.diagonal() * weights).max()
-    # Centring leaves one flat direction; the constant fills it without touching the solution.
-    filler = kernel.trace() / len(kernel) / weights.sum()
-    means = kernel @ shares
-    offsets = means - rows.intercept * (means @ shares + filler) / 2
-    kernel -= offsets
-    kernel -= offsets[:, np.newaxis]
-    if rows.weights is not None:
-        kernel *= np.multiply.outer(roots, roots)
-    np.einsum("ii->i", kernel)[:] += alpha
-    lower, failed = lapack.dpotrf(kernel.T, lower=1, overwrite_a=1)
-    if failed or lower.diagonal().min() ** 2 < WELL_CONDITIONED * largest:
+    inverse, filler = _inverse_factor(rows, shares, alpha)
+    if inverse is None:
         return None
-    inverse = lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
     target_mean = targets @ shares
     duals = ((targets - target_mean[:, np.newaxis]) * roots) @ inverse.T @ inverse
     params = rows.pull(duals * roots)
@@ -68,6 +54,27 @@ def _invert_kernel(rows: Block, alpha: float, units: Array) -> Fit | None:
     )
     skip_lone_rows(held_out, leverages, weights)
     return Fit(params, Scored(rows.labels, weights, targets - alpha * duals, held_out))
+
+
+def _inverse_factor(rows: Block, shares: Array, alpha: float) -> tuple[Array | None, float]:
+    """Of the centred, weighted kernel plus ``alpha``; and the constant that was added to it."""
+    kernel, weights = rows.kernel(), rows.row_weights()
+    if not np.isfinite(kernel.trace()):
+        raise FloatingPointError("the kernel is not finite")
+    largest = (kernel.diagonal() * weights).max()
+    # Centring leaves one flat direction; the constant fills it without touching the solution.
+    filler = kernel.trace() / len(kernel) / weights.sum()
+    means = kernel @ shares
+    offsets = means - rows.intercept * (means @ shares + filler) / 2
+    kernel -= offsets
+    kernel -= offsets[:, np.newaxis]
+    if rows.weights is not None:
+        kernel *= np.multiply.outer(np.sqrt(weights), np.sqrt(weights))
+    np.einsum("ii->i", kernel)[:] += alpha
+    lower, failed = lapack.dpotrf(kernel.T, lower=1, overwrite_a=1)
+    if failed or lower.diagonal().min() ** 2 < WELL_CONDITIONED * largest:
+        return None, filler
+    return lapack.dtrtri(lower, lower=1, overwrite_c=1)[0], filler
 
 
 class RowSpace:

@@ -35,7 +35,7 @@ def solve_firth(source: Source, weight_scale: float, tol: float, max_iter: int) 
     descent = Descent(columns.source, max_iter, recipes=[_Recipe(columns.source, exact=True)])
     with seen_as(columns.expand):
         start = _start(columns.source, objective.penalty)
-        result = descent.descend(objective, start, tol)
+        result = descent.descend(objective, descent.begin(objective, start), tol)
     return Solution(
         columns.expand(result.params), result.status is Status.CONVERGED, descent.n_iter
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..._model.objective import Objective
 from ..._typing import Array
 from ..descent import Descent, Result, Status
 from ..independent import MAX_ORDER, Independent, shortest
@@ -24,13 +25,14 @@ HIDDEN_DEPTH = 30.0
 
 def solve_unpenalised(descent: Descent, ladder: Ladder, start: Array, tol: float) -> Solution:
     source, columns = descent.source, None
-    first = descent.look(ladder.base, start)
+    objective = Objective(source, ladder.base)
+    point, first = descent.begin(objective, start), descent.preconditioner
     may_depend = not first.suits_single if first.is_single else first.count_flat(FLAT) > 0
     if may_depend and source.n_features <= MAX_ORDER:
         columns = Independent(source)
         if len(columns.weak):
             return _solve_on_remainders(columns, ladder, descent.max_iter, tol)
-    result = descent.minimise(ladder.base, start, tol, Aim.EXACT_IF_FINITE)
+    result = descent.descend(objective, point, tol, Aim.EXACT_IF_FINITE)
     return _resolve(result, descent, ladder, columns, tol)
 
 

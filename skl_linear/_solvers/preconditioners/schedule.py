@@ -29,12 +29,8 @@ UNCHANGED_ITERATIONS = 12
 # The iterations that remain even after a refresh, and that pay for the solves of a stronger one.
 ITERATIONS_AFTER_REFRESH = 2.5
 ITERATIONS_AFTER_UPGRADE = 8.0
-
-
 # A step under an L1 penalty or bounds factors parts of the matrix, for this share of its cost.
 RESTRICTED_SHARE = 0.15
-
-
 # With fewer classes, a matrix for each costs hardly more than one for all.
 SHARED_FROM_CLASSES = 20
 
@@ -70,7 +66,6 @@ class Schedule:
         self.recipes = recipes
         self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
         self.single_saving = source.single_saving
-        self.is_small = is_small(source)
         self.level, self._is_single = 0, False
         self.spent = self.spent_since_build = 0.0
         if can_sample or is_level or source.n_scores == 1:
