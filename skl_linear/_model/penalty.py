@@ -85,6 +85,12 @@ class Penalty:
     def absolute_term(self, params: Array) -> float:
         return 0.0 if self.lasso is None else float(np.add.reduce(np.abs(params) @ self.lasso))
 
+    def tilt(self, params: Array, step: Array) -> float:
+        """The L1 term's change over a step. It is convex, so on the way it lies under that line."""
+        if self.lasso is None:
+            return 0.0
+        return self.absolute_term(params + step) - self.absolute_term(params)
+
     def face(self, params: Array, gradient: Array) -> Face:
         """``gradient`` is that of the loss and the ridge."""
         assert self.lasso is not None and self.bounds is not None

@@ -25,10 +25,7 @@ def search(
     There is no point if rounding leaves none.
     """
     penalty = objective.penalty
-    # The L1 term is convex, so along the step it lies under the line between its two ends.
-    tilt = 0.0
-    if not penalty.is_smooth:
-        tilt = penalty.absolute_term(point.params + step) - penalty.absolute_term(point.params)
+    tilt = penalty.tilt(point.params, step)
     slope = float(np.vdot(point.gradient, step)) + tilt
     is_rough = single or point.is_single
     rounding = point.value * (SINGLE_ROUNDING if is_rough else ROUNDING)

@@ -31,6 +31,9 @@ def aimed(
     if curvature.is_level and is_newton and source.intercept:
         return discriminant_step(step, point.gradient, source.class_totals)
     stretch = 1.0
+    if not penalty.is_smooth and gain > MOST_GAIN:  # The gap also counts what the step leaves.
+        slope = float(np.vdot(point.gradient, step)) + penalty.tilt(point.params, step)
+        gain = -slope / (2 * point.value)
     if penalty.is_smooth and preconditioner.is_exact and not curvature.memory.order:
         # Newton's step is too short wherever the curvature falls along it.
         if gain > STRETCH_FROM:

@@ -20,10 +20,6 @@ from .preconditioners.schedule import is_small
 DEFAULT_TOL = 1e-6
 # The estimates below are good to about this factor.
 SAFETY = 2.0
-# A failed check need not be repeated once the gap predicts that it would pass by this factor.
-NO_RECHECK = 3.0
-# That holds for this many iterations, too few for an outlier to have taken over the gap.
-NO_RECHECK_ITERATIONS = 2
 # Allowing for stale curvature is pessimistic by about this factor.
 STALE_SLACK = 10.0
 # A step that moves no score further than this stays where the loss is nearly quadratic.
@@ -69,7 +65,6 @@ class Stopping:
         #: How far any row is from the boundary, at the last check of the rows.
         self.depth = 0.0
         self._target = self._check_below = math.inf
-        self._safe_below, self._safe_until = 0.0, 0
 
     def iterations_left(self) -> float:
         gaps = self.gaps
@@ -146,8 +141,6 @@ class Stopping:
     ) -> Verdict:
         """Whether the step leaves every row about where it is. If not, lower the target."""
         gap, preconditioner, source = self.gaps.last, curvature.preconditioner, curvature.source
-        if gap < min(self._safe_below, self._target) and len(self.gaps.history) <= self._safe_until:
-            return Verdict.CONVERGED
         single = source.single_cost < source.single_saving and preconditioner.suits_single
         moved = movement(
             source.single if single else source, point.params, step, curvature.built_at
@@ -167,9 +160,6 @@ class Stopping:
         if excess <= 1:
             return Verdict.CONVERGED if stalled or gap <= self._target else Verdict.GO_ON
         self._target = self._check_below = gap * steps_to_come / (SAFETY * excess**2)
-        if moved.score <= SETTLED_SCORE:
-            self._safe_below = gap / (NO_RECHECK * excess) ** 2
-            self._safe_until = len(self.gaps.history) + NO_RECHECK_ITERATIONS
         return Verdict.GO_ON
 
 

@@ -27,11 +27,11 @@ def solve_logistic(
     descent: Descent | None = None,
 ) -> Solution:
     """``descent``, if given, has already solved a neighbouring penalty on this source."""
+    source = source.for_many_passes()
     if suits_working_set(source, penalty) and _has_optimum(source, penalty, tol, max_iter):
         start = null_model(source) if start is None else start
         solution = solve_on_working_set(source, penalty, start, tol, max_iter)
         return solution._replace(params=_shortest_where_free(source, penalty, solution.params))
-    source = source.for_many_passes()
     ladder = Ladder(source, penalty)
     may_diverge = ladder.free.any()
     if may_diverge and not (penalty.is_absent and has_few_parameters(source)):
