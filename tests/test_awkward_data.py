@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
-from skl_linear._solvers import independent
+from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier, SeparationWarning
+from skl_linear._solvers import conjugate_gradient, independent
+from skl_linear._solvers.least_squares import solve
 from skl_linear._solvers.logistic import unpenalised
 
 from . import reference
@@ -281,3 +282,65 @@ def test_log_probabilities_stay_finite(estimator, n_classes):
     assert np.isfinite(logs).all()
     assert logs.min() < -1000
     assert_allclose(model.predict_proba([[1e9], [-1e9]]), np.exp(logs))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sentinel_anywhere_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    X, y = overlapping(*[(10_500, 70), (4000, 300)][seed % 2], n_classes=3)
+    row, column = rng.integers(X.shape)
+    others, model = np.arange(len(y)) != row, CEELogisticClassifier(C=1.0)
+    expected = model.fit(X[others], y[others]).predict_proba(X[others])
+    X[row, column] = 999_999_999
+    y[row] = model.predict(X[[row]])[0]
+    assert_allclose(model.fit(X, y).predict_proba(X[others]), expected, atol=1e-3)
+
+
+@every_size
+def test_a_sentinel_on_the_wrong_side_ties_its_class_with_the_best(size):
+    """In the limit it only demands that no class has a larger coefficient than its own."""
+    X, y = overlapping(*SIZES[size], n_classes=3)
+    model = CEELogisticClassifier(C=1.0)
+    low, middle, high = np.argsort(model.fit(X, y).coef_[:, 0])
+    X[0, 0], y[0] = 999_999_999, middle
+    slopes = model.fit(X, y).coef_[:, 0]
+    assert slopes[middle] == pytest.approx(slopes[high], abs=1e-6)
+    assert slopes[middle] - slopes[low] > 0.01
+
+
+@two_and_three_classes
+@every_size
+def test_a_total_stored_in_float32_beside_its_parts(n_classes, size):
+    X, y = overlapping(*SIZES[size], n_classes)
+    X = X.astype(np.float32).astype(float)
+    total = X[:, :3].sum(axis=1)
+    rounded = total.astype(np.float32)
+    clean = np.column_stack((X, rounded - total))
+    model = assert_optimal(CEELogisticClassifier, np.column_stack((X, rounded)), y, clean=clean)
+    assert model.n_iter_[0] < 30
+
+
+def test_a_rounded_total_beside_a_category_that_separates():
+    X, y = overlapping()
+    X = X.astype(np.float32).astype(float)
+    total, rare = X.sum(axis=1), np.arange(len(y)) < 5
+    rounded, y = total.astype(np.float32), y | rare
+    with pytest.warns(SeparationWarning, match="column 5"):
+        model = CEELogisticClassifier().fit(np.column_stack((X, rounded, rare)), y)
+    expected = reference.logistic(np.column_stack((X, rounded - total))[~rare], y[~rare])[1]
+    found = model.predict_proba(np.column_stack((X, rounded, rare)))
+    assert_allclose(found[~rare], expected, atol=1e-6)
+    assert found[rare, 1].min() > 0.998
+
+
+def test_least_squares_on_nested_categories_too_many_to_factor(monkeypatch):
+    rng = np.random.default_rng(0)
+    fine = one_hot(30_000, [1200, 30], rng)
+    coarse = sparse.csr_array(fine[:, :1200] @ one_hot(1200, [12], rng))
+    X = sparse.hstack((fine, coarse), format="csr")
+    y = draw_labels(X, 3, rng)
+    factored = LeastSquaresOneOfKClassifier(alpha=0.1).fit(X, y)
+    monkeypatch.setattr(solve, "NEVER_DIRECT", 100)
+    monkeypatch.setattr(conjugate_gradient, "DIAGONAL_ITER", 3)
+    iterated = LeastSquaresOneOfKClassifier(alpha=0.1).fit(X, y)
+    assert_allclose(iterated.decision_function(X), factored.decision_function(X), atol=1e-6)

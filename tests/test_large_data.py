@@ -57,6 +57,8 @@ def as_dask(kind, X, y, weights):
         frame = frame[frame.w > 0]
         return frame.drop(columns=["y", "w"]), frame.y, frame.w
     chunked = da.from_array(X, (sizes, 3 if kind == "dense" else -1))
+    if kind == "sparse package":
+        return chunked.map_blocks(pytest.importorskip("sparse").COO), y, weights
     if kind == "sparse":
         return chunked.map_blocks(sparse.csr_matrix), y, weights
     y, weights = (
@@ -72,7 +74,7 @@ def as_dask(kind, X, y, weights):
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @two_and_three_classes
-@pytest.mark.parametrize("kind", ["dense", "sparse", "unknown sizes", "frame"])
+@pytest.mark.parametrize("kind", ["dense", "sparse", "sparse package", "unknown sizes", "frame"])
 def test_dask_gives_the_in_memory_model(model, n_classes, kind):
     X, y = overlapping(20_000, 5, n_classes, density=0.7)
     X, y = X[np.argsort(y)] + np.eye(5)[0] * 1e8, np.array(list("abc"))[np.sort(y)]

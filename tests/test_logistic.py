@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score
 
 from skl_linear import CEELogisticClassifier
 
@@ -93,3 +94,16 @@ def test_any_tolerance_is_met_without_a_warning(tol):
     X, y = overlapping(15_000, 5)
     model = CEELogisticClassifier(tol=tol).fit(X, y)
     assert_allclose(model.predict_proba(X), reference.logistic(X, y)[1], atol=tol**0.5 + 1e-9)
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], ["a", "b", "c"], [1.0, 2.0, 5.0]])
+@pytest.mark.parametrize("container", [np.array, list])
+def test_score_is_scikit_learns_accuracy(names, container):
+    X, codes = overlapping(300, 4, 3)
+    y = np.array(names)[codes]
+    model = CEELogisticClassifier().fit(X[codes < 2], y[codes < 2])
+    for rows in codes < 2, codes >= 0:  # The second has a class that the model never saw.
+        expected = accuracy_score(y[rows], model.predict(X[rows]))
+        assert model.score(X[rows], container(y[rows])) == expected
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        model.score(X, y[codes < 2])

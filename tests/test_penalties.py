@@ -21,6 +21,7 @@ from .problems import (
     one_hot,
     overlapping,
     parameters,
+    r_table,
     two_and_three_classes,
 )
 
@@ -255,3 +256,14 @@ def test_feature_selection_keeps_exactly_the_nonzero_columns():
     assert RFE(CEELogisticClassifier(1.0), n_features_to_select=2).fit(X, y).get_support(
         True
     ).tolist() == [3, 7]
+
+
+@pytest.mark.parametrize("C", [0.5, 30.0])
+def test_lasso_where_the_curvature_of_some_parameters_vanishes(C):
+    frame = r_table("ggplot2", "midwest")
+    X, y = frame.select_dtypes("number").to_numpy(float), frame["state"].to_numpy()
+    model = CEELogisticClassifier(C, l1_ratio=1).fit(X, y)
+    residuals = model.predict_proba(X) - (y[:, None] == model.classes_)
+    slopes, noise = C * residuals.T @ X, 1e-3 + 1e-9 * C * np.abs(X).sum(axis=0)
+    excess = np.where(model.coef_, np.abs(slopes + np.sign(model.coef_)), np.abs(slopes) - 1)
+    assert np.all(excess < noise)

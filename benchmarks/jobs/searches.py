@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeClassifierCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
@@ -15,7 +16,7 @@ from skl_linear import (
     LeastSquaresOneOfKClassifierCV,
 )
 
-from ..measure import Contender, Row, compare, on_any_threads
+from ..measure import Contender, Row, compare, on_any_threads, race
 from ..workloads import load
 
 GRID = np.logspace(-4, 4, 10)
@@ -74,6 +75,20 @@ def least_squares_path(name: str) -> Row:
     return row
 
 
+class Idle(ClassifierMixin, BaseEstimator):
+    """The floor of a search: what the scaler, the scorer and the cloning cost by themselves."""
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def fit(self, X: Any, y: Any) -> "Idle":
+        self.classes_ = np.arange(y.max() + 1)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.full((len(X), len(self.classes_)), 1 / len(self.classes_))
+
+
 def pipeline_search(name: str, n_jobs: int) -> Row:
     (X, y, _), (solver, tol) = load(name), PIPELINES[name]
 
@@ -87,7 +102,10 @@ def pipeline_search(name: str, n_jobs: int) -> Row:
     ours.call()  # Starts the workers.
     theirs = Contender(search(LogisticRegression(solver=solver, tol=tol, max_iter=1000)), 1)
     row = compare("pipeline", f"{name} n_jobs={n_jobs}", ours, {solver: theirs}, False)
-    return with_score_error(row, ours, theirs)
+    row, idle = with_score_error(row, ours, theirs), Contender(search(Idle()), 1)
+    race([idle])
+    row.note += f"; a classifier that does nothing: {row.theirs / idle.seconds:.1f}"
+    return row
 
 
 JOBS = {

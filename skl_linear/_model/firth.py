@@ -14,6 +14,9 @@ from .loss import cross_entropy, curvatures
 from .objective import Collector, Objective, Point
 from .penalty import Penalty
 
+# A pivot under this share of its diagonal is rounding, which would flatter the determinant.
+LOST = 1e-13
+
 
 class FirthObjective(Objective):
     """The columns must be independent. A weight of 1 stands for ``weight_scale`` observations.
@@ -38,7 +41,7 @@ class FirthObjective(Objective):
     ) -> Point:
         plain = super().evaluate(params, hessian)
         lower, failed = lapack.dpotrf(plain.collected, lower=1)
-        if failed:
+        if failed or (np.square(lower.diagonal()) < LOST * plain.collected.diagonal()).any():
             return plain._replace(value=np.inf)
         whitening = lapack.dtrtri(lower, lower=1)[0]
 

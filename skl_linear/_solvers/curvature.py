@@ -109,6 +109,7 @@ class Curvature:
 
     def rebuild(self, point: Point, penalty: Penalty, stiffening: Stiffening = AS_IT_IS) -> None:
         built = self.schedule.recipe.build(point.collected, stiffening.penalty(penalty))
+        built.is_single |= point.is_single
         self.schedule.count_build()
         if not math.isfinite(np.add.reduce(built.diagonal, None)):
             raise FloatingPointError("the curvature is not finite")

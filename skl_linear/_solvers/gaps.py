@@ -7,6 +7,8 @@ WINDOW = 5
 FASTEST_RATE, SLOWEST_RATE = 1e-12, 0.93
 # Rounding may keep the gap from falling below this share of the objective.
 ROUNDING_GAP = 1e-15
+# On nearly dependent columns it may be this share, which shows as a long time without headway.
+NOISY_GAP = 1e-10
 # A descent is stuck after so many iterations that neither gain this share nor halve the gap.
 STUCK_ITERATIONS, STUCK_GAIN = 50, 1e-12
 
@@ -47,6 +49,8 @@ class Gaps:
 
     def has_stalled(self, is_exact: bool) -> bool:
         """Whether the gap is down to rounding, and has stopped falling."""
+        if self._idle > STUCK_ITERATIONS / 2 and self.last < NOISY_GAP * self._value:
+            return True
         patience = 2 if is_exact else 3 * WINDOW
         if self.last > ROUNDING_GAP * self._value or len(self.history) <= patience:
             return self.last == 0

@@ -14,7 +14,7 @@ from .._model.movement import STALE_SCORE, Movement, movement
 from .._model.objective import Objective, Point
 from .._typing import Array
 from .curvature import Curvature
-from .gaps import ROUNDING_GAP, Gaps
+from .gaps import Gaps
 from .preconditioners.schedule import is_small
 
 DEFAULT_TOL = 1e-6
@@ -78,9 +78,9 @@ class Stopping:
         self._set_target(point)
         if self.gaps.is_stuck:
             return Verdict.STUCK
-        if gap > max(self._target, DRIFT_GAP, ROUNDING_GAP * point.value):
-            return Verdict.GO_ON
         stalled = self.gaps.has_stalled(preconditioner.is_exact)
+        if gap > max(self._target, DRIFT_GAP) and not stalled:
+            return Verdict.GO_ON
         is_newton = preconditioner.is_exact and curvature.built_at is point.params
         # At a steady rate the steps to come form a geometric series.
         steps_to_come = 1.0 if is_newton else 1 / (1 - math.sqrt(self.gaps.rate()))
@@ -115,6 +115,7 @@ class Stopping:
             return Verdict.GO_ON
         if not (preconditioner.sees_correlation or stalled) and self._may_hide_more(point):
             return Verdict.GO_ON
+        preconditioner.note_slopes(point.gradient)
         if preconditioner.is_single and not preconditioner.suits_single:
             return Verdict.REFRESH
         return None

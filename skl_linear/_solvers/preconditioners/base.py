@@ -35,7 +35,7 @@ class Preconditioner(ABC):
     is_crude = False
     #: Whether it knows how the columns are correlated.
     sees_correlation = True
-    #: Whether it was built in float32.
+    #: Whether it was built in float32, or from a pass in float32.
     is_single = False
     #: Whether it was built from a sample of the rows.
     is_sampled = False
@@ -59,10 +59,19 @@ class Preconditioner(ABC):
         seen = self.diagonal[self.diagonal > 0]
         return bool(len(seen) and seen.max() < SINGLE_RANGE and seen.min() > 1 / SINGLE_RANGE)
 
-    @cached_property
+    @property
     def suits_single(self) -> bool:
         """Whether float32 can resolve curvature like this."""
-        return self.is_in_single_range and all(factor.suits_single() for factor in self.factors)
+        return self.is_in_single_range and self._is_firm
+
+    @cached_property
+    def _is_firm(self) -> bool:
+        return all(factor.suits_single() for factor in self.factors)
+
+    def note_slopes(self, gradient: Array) -> None:
+        """A slope in float64 where float32 found no curvature shows that it has underflowed."""
+        if self.is_single and gradient[self.diagonal == 0].any():
+            self.is_in_single_range = False
 
     def probes(self, count: int) -> Array:
         """Random parameters whose squared scores estimate each row's leverage."""
