@@ -19,12 +19,12 @@ from .sparse import SparseBlock, compress
 
 # A dense block of this many values is still in cache when the gradient reads it a second time.
 BLOCK_VALUES = 2**20
+# The same for a sparse block, unless it needs more to outweigh the dense gradient that it returns.
+SPARSE_BLOCK_ENTRIES = 2**19
 # Work that returns a matrix a block wants few, large blocks; this bounds their converted copies.
 LARGE_BLOCK_VALUES = 2**22
 # That goes for results from this size.
 LARGE_RESULT_VALUES = 2**14
-# Sparse blocks are larger, since each returns a dense gradient.
-SPARSE_BLOCK_ENTRIES = 2**19
 # A dense X of up to this many values is converted once; a larger one block by block in each pass.
 CONVERT_ONCE_VALUES = 2**22
 # Work that costs less than this (see `costs`) is not worth waking a second thread for.

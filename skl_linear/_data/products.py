@@ -1,5 +1,6 @@
 """Products of dense arrays, cut into the pieces that BLAS runs fastest."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,8 +35,10 @@ def sum_arrays(arrays: Iterator[Array]) -> Array:
 
 def runs_of(count: int, step: int) -> Iterator[slice]:
     """Cut ``range(count)`` into even runs of at most ``step``."""
-    step = -(-count // -(-count // step)) if count else 1
-    return (slice(start, start + step) for start in range(0, count or 1, step))
+    if count <= step:
+        return iter([slice(0, count)])
+    step = math.ceil(count / math.ceil(count / step))
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 def copy_shifted(X: Array, shift: Array | None, out: Array) -> None:

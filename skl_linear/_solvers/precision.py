@@ -16,10 +16,10 @@ from .preconditioners.base import Preconditioner
 WARM_PASSES, COLD_PASSES, MOST_PASSES = 2, 5, 10
 # Rounding hides a gap under this share of the objective, or of the parameters' summed curvature.
 RESOLUTION = 1e-10
-# The objective counts as at least this much a row, since float32 leaves out the deepest rows.
-LEAST_LOSS = 1e-2
 # It is not even suspected above this share.
 CLEAR = 1e-5
+# The objective counts as at least this much a row, since float32 leaves out the deepest rows.
+LEAST_LOSS = 1e-2
 # If a smaller gap has not halved for this many iterations, rounding may be the reason.
 PATIENCE = 15
 
