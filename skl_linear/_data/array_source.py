@@ -163,7 +163,8 @@ class ArraySource(Source):
         if large and self.width**2 * self.n_scores > LARGE_RESULT_VALUES:
             copied = 0 if self._is_ready(self._dtype) else self.n_entries
             count = (copied + score_values) / LARGE_BLOCK_VALUES
-            cost += self.n_rows * self.gram_row_cost * (self.n_rows > self.width or self.is_sparse)
+        if large and (self.n_rows > self.width or self.is_sparse):
+            cost += self.n_rows * self.gram_row_cost
         if count <= 1 and cost < THREAD_COST:
             return 1
         return min(2 * int(np.ceil(count / 2)), self.n_rows)

@@ -55,6 +55,11 @@ def another_matrix(size: float) -> float:
     return 2 * ITERATION + 6.0 * size**2
 
 
+def assembling(size: float) -> float:
+    """Putting a matrix together from its blocks, which is far slower once it outgrows the cache."""
+    return size**2 * (5.0 if size < 2_000 else 50.0)
+
+
 def triangular_solves(size: float) -> float:
     """One solve with a Cholesky factor."""
     return 2_000.0 + 0.15 * size**2

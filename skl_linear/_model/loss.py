@@ -16,7 +16,7 @@ LINEAR_FROM = {"d": 600.0, "f": 60.0}
 DEEPEST_SINGLE = 30.0
 LEAST_SINGLE_ODDS = np.exp(np.float32(-DEEPEST_SINGLE))
 # See `tempered`: the most curvature that it gives, and the lead from which it gives less.
-FAR_CURVATURE, FAR_LEAD = 0.3, 6.0
+FAR_CURVATURE, FAR_LEAD = 0.3, 25.0
 # Keeps the curvature of a row far on the wrong side above zero, as its gradient is.
 ONE_AND_A_BIT = 1.0 + 1e-15
 
@@ -79,8 +79,8 @@ def level_curvatures(residuals: Array) -> Array:
 def tempered(residuals: Array, worst_lead: float = 0.0) -> Array:
     """Residuals that give some curvature to rows far on the wrong side.
 
-    Such rows pull hard yet have none, which sends a small group's step far past its optimum. They
-    get about enough that one step could bring the worst of them back.
+    Such rows pull hard yet have none, which sends a small group's step far past its optimum. The
+    further out the worst of them is, the less they get, so that a few steps can bring it back.
     """
     most = 1 - FAR_CURVATURE * FAR_LEAD / max(worst_lead, FAR_LEAD)
     return residuals.clip(-most, most)

@@ -15,7 +15,7 @@ COST_PER_VALUE = 0.8
 MAX_VALUES = 2**24
 # From so many pairs on, a new one is made conjugate to the last, provided that they disagree about
 # the curvature between them by under this share, and that this share of its own curvature is left.
-CONJUGATE_FROM, ASYMMETRY, LEAST_LEFT = 3, 0.05, 1e-2
+CONJUGATE_FROM, ASYMMETRY, LEAST_LEFT = 3, 0.15, 1e-2
 
 
 class Memory:

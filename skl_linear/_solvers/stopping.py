@@ -65,6 +65,7 @@ class Stopping:
         #: How far any row is from the boundary, at the last check of the rows.
         self.depth = 0.0
         self._target = self._check_below = math.inf
+        self._rows_have_settled = False
 
     def iterations_left(self) -> float:
         gaps = self.gaps
@@ -92,6 +93,8 @@ class Stopping:
             return Verdict.CONVERGED
         if doubt := self._doubt_gap(point, curvature, stalled):
             return doubt
+        if self._rows_have_settled:
+            return Verdict.CONVERGED
         return self._check_rows(point, step, curvature, steps_to_come, stalled)
 
     def _set_target(self, point: Point) -> None:
@@ -104,7 +107,8 @@ class Stopping:
 
     @property
     def _may_drift(self) -> bool:
-        return self.gaps.last < DRIFT_GAP and self.aim is Aim.EXACT_IF_FINITE
+        is_open = self.aim is Aim.EXACT_IF_FINITE and not self._rows_have_settled
+        return is_open and self.gaps.last < DRIFT_GAP
 
     def _doubt_gap(self, point: Point, curvature: Curvature, stalled: bool) -> Verdict | None:
         """What to do if the gap itself may be too low an estimate."""
@@ -159,6 +163,7 @@ class Stopping:
             return Verdict.DRIFTING
         excess = max(excess, if_stale)
         if excess <= 1:
+            self._rows_have_settled = True
             return Verdict.CONVERGED if stalled or gap <= self._target else Verdict.GO_ON
         self._target = self._check_below = gap * steps_to_come / (SAFETY * excess**2)
         return Verdict.GO_ON

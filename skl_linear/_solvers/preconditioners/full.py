@@ -89,7 +89,9 @@ class FullRecipe(Recipe):
             return source.n_rows * source.gram_row_cost + self.factoring + self.cost(np.inf) / 2
         if self.size == np.inf:
             return source.n_rows * self.row_cost + self.factoring
-        draws = self.n_pairs * (costs.ITERATION + 3.0 * source.n_rows) + 5.0 * self.order**2
+        draws = self.n_pairs * (costs.ITERATION + 3.0 * source.n_rows) + costs.assembling(
+            self.order
+        )
         return draws + sampled_cost(source, self.size, loss, self.factoring)
 
     def collector(self, previous: Preconditioner | None) -> Collector:

@@ -15,7 +15,7 @@ from ..._typing import Array
 from .base import Preconditioner
 
 # With this many rows a parameter, each iteration shrinks the gap about tenfold.
-ROWS_PER_PARAMETER = 12
+ROWS_PER_PARAMETER = 16
 # Rows with next to no loss have next to no curvature, so at most about this many are drawn.
 ROWS_PER_LOSS = 10
 # Leverages need only be right to a small factor.
