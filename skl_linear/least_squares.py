@@ -172,7 +172,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
             batch.shift = choose_shift(values, batch.rows) if stream is None else stream.shift
         with batch.source(intercept, alpha > 0) as source:
             if stream is None:
-                stream = Stream.of(source, Moments.of(source), 1.0, batch.class_sizes)
+                stream = Stream.begin(source, batch.class_sizes, alpha)
             else:
                 stream = stream.plus(source, batch.class_sizes, alpha)
         return self._set_fitted(batch, None, _stream_=vars(stream), _pending_alpha_=alpha)
@@ -195,8 +195,9 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
             coef, intercept, temperature, is_accurate = stream.solve(self._pending_alpha_)
         if not is_accurate:
             warnings.warn(
-                "The columns are too nearly dependent for sums alone to give six digits. Use fit, "
-                "which can go back to the rows, or centre the columns before taking powers.",
+                "The columns are too nearly dependent for sums alone, so this model may differ "
+                "from that of fit. Begin partial_fit with a larger and more varied batch, centre "
+                "the columns before taking powers, or use fit.",
                 ConvergenceWarning,
                 stacklevel=3,
             )

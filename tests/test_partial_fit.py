@@ -119,6 +119,40 @@ def test_what_it_cannot_do_is_said():
         model.partial_fit(X, y)
     with pytest.raises(ValueError, match="compute_class_weight"):
         LeastSquaresOneOfKClassifier(class_weight="balanced").partial_fit(X, y, [0, 1])
-    model.partial_fit((2000 + 8 * X) ** [1, 2, 3], y, [0, 1])
+
+
+@two_and_three_classes
+@both_formats
+@pytest.mark.parametrize(("spread", "alpha"), [(2, 0.0), (3, 0.0), (3, 1.0), (6, 0.0)])
+@pytest.mark.parametrize("edges", [[50, 51, 900], range(1, 40)])
+def test_powers_of_a_year_give_the_model_of_one_fit(n_classes, form, spread, alpha, edges):
+    centred, y = overlapping(3000, 1, n_classes)
+    X, weights = (2000 + spread * centred) ** [0, 1, 2, 3, 1], np.linspace(1, 3, len(y))
+    model = in_batches(LeastSquaresOneOfKClassifier(alpha), X, y, edges, weights, form)
+    whole = LeastSquaresOneOfKClassifier(alpha).fit(X, y, weights)
+    assert_allclose(model.decision_function(X), whole.decision_function(X), atol=1e-5)
+    if not alpha:
+        clean = centred ** [0, 1, 2, 3, 1]
+        twin = in_batches(LeastSquaresOneOfKClassifier(), clean, y, edges, weights, form)
+        assert model.temperature_ == pytest.approx(twin.temperature_, rel=0.02)
+
+
+@pytest.mark.parametrize("spread", [0.5, 3, 5])
+def test_near_dependence_that_the_first_rows_hide_is_reported(spread):
+    X, y = overlapping(3000, 1)
+    X[:100] = 0.0
+    model = in_batches(LeastSquaresOneOfKClassifier(), (2000 + spread * X) ** [1, 2, 3], y, [100])
     with pytest.warns(ConvergenceWarning, match="nearly dependent"):
         _ = model.coef_
+
+
+@pytest.mark.parametrize("n_rows", [9000, 30_000])
+@pytest.mark.parametrize("share", [0.02, 0.1])
+def test_rounding_in_qr_never_passes_for_a_column(n_rows, share):
+    x, y = overlapping(n_rows, 1)
+    dummies = np.eye(2)[1 * (np.random.default_rng(1).random(n_rows) < share)]
+    X, clean = (np.hstack((dummies, x, x.astype(np.float32) - less)) for less in (0, x))
+    expected = LeastSquaresOneOfKClassifier().fit(clean, y).coef_[:, :2]
+    streamed = in_batches(LeastSquaresOneOfKClassifier(), X, y, [50])
+    for model in (LeastSquaresOneOfKClassifier().fit(X, y), streamed):
+        assert_allclose(model.coef_[:, :2], expected, atol=1e-7)

@@ -16,6 +16,8 @@ from .._typing import Array
 GRAM_RESOLUTION = 1e-9
 # Rounding in a sum over the rows, in units of EPS.
 ROUNDINGS = 64.0
+# QR rounds this much more where columns repeat a few values, since its errors then share a sign.
+QR_MARGIN = 32.0
 
 
 class Factor:
@@ -107,9 +109,9 @@ class Factor:
         return self.dropped[is_lone], columns, basis
 
 
-def raw_norms(source: Source, centred: Centred) -> Array:
+def raw_norms(centred: Centred, shift: Array | None) -> Array:
     """Each column's norm as the user gave it, which sets the size of its rounding errors."""
-    mean = centred.mean if source.shift is None else centred.mean + source.shift
+    mean = centred.mean if shift is None else centred.mean + shift
     return np.hypot(np.sqrt(centred.squares), np.sqrt(centred.weight) * mean)
 
 
@@ -120,49 +122,57 @@ def is_rank_right(factor: Factor, source: Source, centred: Centred) -> bool:
     null = factor.null[centred.varies[factor.dropped]]
     params = centred.params(null, 0.0)
     squares = source.sum(lambda block: block.weighted(np.square(block.scores(params))).sum(axis=1))
-    noise = factor.scale / factor.least_pivot + raw_norms(source, centred) / 16
+    noise = factor.scale / factor.least_pivot + raw_norms(centred, source.shift) / 16
     return bool(np.all(np.sqrt(squares) <= ROUNDINGS * EPS * (np.abs(null) @ noise)))
 
 
-class _Triangle:
+class Triangle:
     """The R of a QR decomposition. Two add by stacking their rows."""
 
     def __init__(self, rows: Array) -> None:
-        self.upper = np.linalg.qr(rows, mode="r")
+        self.upper = np.asarray(np.linalg.qr(rows, mode="r"))
 
-    def __add__(self, other: "_Triangle") -> "_Triangle":
-        return _Triangle(np.concatenate((self.upper, other.upper)))
+    def __add__(self, other: "Triangle") -> "Triangle":
+        return Triangle(np.concatenate((self.upper, other.upper)))
+
+    @classmethod
+    def of(cls, source: Source) -> "Triangle":
+        """Of the weighted rows: the intercept's column, the features, then the targets."""
+        n_classes, n_scores = source.n_classes, source.n_scores
+
+        def of_block(block: Block) -> Triangle:
+            total = cls(np.zeros((1, block.width + n_scores)))
+            for _, chunk in block.chunks(block.width):
+                ones = np.ones((chunk.n_rows, int(block.intercept)))
+                rows = np.hstack((ones, chunk.dense(), chunk.targets(n_classes).T))
+                total += cls(rows * np.sqrt(chunk.row_weights())[:, np.newaxis])
+            return total
+
+        return source.sum(of_block, large=True)
 
 
-def factor_by_qr(source: Source, centred: Centred, ridge: float) -> tuple[Factor, Array]:
+def factor_triangle(
+    upper: Array, centred: Centred, shift: Array | None, ridge: float
+) -> tuple[Factor, Array]:
     """The factor, to the accuracy of QR, and the whitened least-squares solution."""
-    d, n_classes, intercept = source.n_features, source.n_classes, int(source.intercept)
-
-    n_targets, varies = len(centred.cross), centred.varies
-
-    def triangle(block: Block) -> _Triangle:
-        total = _Triangle(np.zeros((1, block.width + n_targets)))
-        for _, chunk in block.chunks(block.width):
-            ones = np.ones((chunk.n_rows, intercept))
-            rows = np.hstack((ones, chunk.dense() * varies, chunk.targets(n_classes).T))
-            total += _Triangle(rows * np.sqrt(chunk.row_weights())[:, np.newaxis])
-        return total
-
+    d, intercept = len(centred.mean), int(centred.intercept)
     # Dropping the intercept's row and column centres the rest.
-    upper = source.sum(triangle, large=True).upper[intercept:, intercept:]
+    upper = upper[intercept:, intercept:]
     upper = np.concatenate((upper, np.sqrt(ridge) * np.eye(d, upper.shape[1])))
-    scale = np.sqrt(centred.squares + ridge) + raw_norms(source, centred) / 16
+    upper[:-d, :d] *= centred.varies
+    scale = np.sqrt(centred.squares + ridge) + raw_norms(centred, shift) / (16 * QR_MARGIN)
     scale[scale == 0] = 1.0
     whitened, upper, order = linalg.qr_multiply(upper[:, :d] / scale, upper[:, d:].T, pivoting=True)
-    rank = np.count_nonzero(np.abs(upper.diagonal()) > ROUNDINGS * EPS * max(np.sqrt(d) / 4, 1))
+    noise = QR_MARGIN * ROUNDINGS * EPS * max(np.sqrt(d) / 4, 1)
+    rank = np.count_nonzero(np.abs(upper.diagonal()) > noise)
     return Factor(upper[:rank], order, scale), whitened[:, :rank]
 
 
 def factor_columns(
     source: Source, centred: Centred, ridge: float = 0.0
 ) -> tuple[Factor, Array | None]:
-    """Factor the centred columns: by Cholesky if that is enough, else as `factor_by_qr`."""
+    """Factor the centred columns: by Cholesky if that is enough, else as `factor_triangle`."""
     factor = Factor.of_gram(centred.gram(), ridge)
     if is_rank_right(factor, source, centred):
         return factor, None
-    return factor_by_qr(source, centred, ridge)
+    return factor_triangle(Triangle.of(source).upper, centred, source.shift, ridge)

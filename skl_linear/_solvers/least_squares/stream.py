@@ -13,13 +13,17 @@ import numpy as np
 from ..._data.source import Source
 from ..._model.moments import Centred, Moments
 from ..._typing import Array
-from ..factor import Factor
+from ..factor import Factor, Triangle, factor_triangle, is_rank_right, raw_norms
 from .temperature import fit_temperature
 
 # With no rows to ask, a Gram pivot under this share of its diagonal counts as a dependent column,
 DEPENDENT = 1e-12
 # and one that is kept but under this leaves fewer than six digits.
 DOUBTFUL = 1e-10
+# Fewer rows than this for each column say little about the model, or about the rank.
+ROWS_PER_COLUMN = 2
+# Up to this many features, QR is cheap enough to use on every batch until the rank is known.
+WARY_FEATURES = 256
 # The model that scores batches is solved again each time the data have grown by this factor.
 GROWTH = 1.5
 # So many of the latest held-out scores are kept, at most so many from one batch.
@@ -45,6 +49,8 @@ class Stream:
     scorer_weight: float = 0.0
     #: A column for each held-out row: its label, weight, scorer's weight, and scores.
     held_out: Array | None = None
+    #: A `Triangle` of all the rows, until they show that sums alone resolve the columns.
+    triangle: Array | None = None
 
     @classmethod
     def of(cls, source: Source, moments: Moments, scale: float, sizes: Array) -> "Stream":
@@ -53,15 +59,30 @@ class Stream:
         )
         return cls(source.intercept, source.shift, next(sums), next(sums), next(sums), sizes)
 
+    @classmethod
+    def begin(cls, batch: Source, sizes: Array, alpha: float) -> "Stream":
+        stream = cls.of(batch, Moments.of(batch), 1.0, sizes)
+        if batch.n_rows > ROWS_PER_COLUMN * batch.width:
+            centred = Centred(stream.moments, stream.intercept)
+            is_wary = not is_rank_right(Factor.of_gram(centred.gram(), alpha), batch, centred)
+        else:
+            is_wary = batch.n_features <= WARY_FEATURES
+        return replace(stream, triangle=Triangle.of(batch).upper) if is_wary else stream
+
     @property
     def moments(self) -> Moments:
         return Moments(self.class_totals, self.class_sums, self.products)
 
     def plus(self, batch: Source, sizes: Array, alpha: float) -> "Stream":
         changes: dict[str, Any] = vars(self.moments + Moments.of(batch))
-        weight = self.class_totals.sum()
-        if weight > GROWTH * self.scorer_weight and self.class_sizes.sum() > 2 * batch.width:
-            changes |= {"scorer": self._solve(alpha)[2], "scorer_weight": weight}
+        triangle, weight, size = self.triangle, self.class_totals.sum(), self.class_sizes.sum()
+        if weight > GROWTH * self.scorer_weight and size > ROWS_PER_COLUMN * batch.width:
+            centred, factor, scorer = self._solve(alpha)
+            changes |= {"scorer": scorer, "scorer_weight": weight}
+            if triangle is not None and Factor.of_gram(centred.gram(), alpha).rank == factor.rank:
+                triangle = changes["triangle"] = None
+        if triangle is not None:
+            changes["triangle"] = (Triangle(triangle) + Triangle.of(batch)).upper
         stream = replace(self, **changes, class_sizes=self.class_sizes + sizes)
         return stream if stream.scorer is None else stream._with_scores_of(batch)
 
@@ -81,8 +102,12 @@ class Stream:
 
     def _solve(self, alpha: float) -> tuple[Centred, Factor, Array]:
         centred = Centred(self.moments, self.intercept)
-        factor = Factor.of_gram(centred.gram(), alpha, DEPENDENT)
-        return centred, factor, centred.params(factor.solve(centred.cross), centred.target_mean)
+        if self.triangle is None:
+            factor = Factor.of_gram(centred.gram(), alpha, DEPENDENT)
+            whitened = factor.forward(centred.cross)
+        else:
+            factor, whitened = factor_triangle(self.triangle, centred, self.shift, alpha)
+        return centred, factor, centred.params(factor.coefficients(whitened), centred.target_mean)
 
     def solve(self, alpha: float) -> tuple[Array, Array, float, bool]:
         """Coefficients, intercepts, the temperature, and whether the first two are accurate."""
@@ -96,7 +121,15 @@ class Stream:
             seen = self.held_out[3:], self.held_out[0].astype(np.intp), self.held_out[1]
             scored = seen if self._is_typical(seen, scored) else scored
         temperature = fit_temperature(*scored, self.class_sizes)
-        return coef, intercept, temperature, factor.least_pivot**2 > DOUBTFUL
+        is_accurate = self.triangle is not None or self._sums_suffice(centred, factor)
+        return coef, intercept, temperature, is_accurate
+
+    def _sums_suffice(self, centred: Centred, factor: Factor) -> bool:
+        """Products with the targets keep all their digits, so they show a wrongly lost column."""
+        null = factor.null[centred.varies[factor.dropped]]
+        sizes = (factor.scale + raw_norms(centred, self.shift) / 16) * np.sqrt(centred.weight)
+        is_lost = np.abs(centred.cross @ null.T) > DEPENDENT * (np.abs(null) @ sizes)
+        return factor.least_pivot**2 > DOUBTFUL and not is_lost.any()
 
     def _simulated(
         self, centred: Centred, factor: Factor, coef: Array, alpha: float
@@ -105,7 +138,8 @@ class Stream:
         present = np.flatnonzero(self.class_totals)
         totals = self.class_totals[present]
         means = (self.class_sums[present] / totals[:, np.newaxis] - centred.mean) @ coef.T
-        within = (coef @ centred.gram() @ coef.T - (means.T * totals) @ means) / centred.weight
+        spread = coef @ (centred.cross - alpha * coef).T  # By the normal equations.
+        within = (spread - (means.T * totals) @ means) / centred.weight
         values, axes = np.linalg.eigh(within)
         count = SIMULATED_ROWS // (2 * len(present)) + 1
         noise = np.random.default_rng(0).standard_normal((len(coef), len(present), count))
