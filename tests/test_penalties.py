@@ -11,6 +11,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.preprocessing import scale
 
 from skl_linear import CEELogisticClassifier, CEELogisticClassifierCV, SeparationWarning
 
@@ -267,3 +268,39 @@ def test_lasso_where_the_curvature_of_some_parameters_vanishes(C):
     slopes, noise = C * residuals.T @ X, 1e-3 + 1e-9 * C * np.abs(X).sum(axis=0)
     excess = np.where(model.coef_, np.abs(slopes + np.sign(model.coef_)), np.abs(slopes) - 1)
     assert np.all(excess < noise)
+
+
+@pytest.mark.parametrize("shape", [(500, 5), (6000, 1500)])
+@pytest.mark.parametrize("unit", [1.0, 1e4])
+def test_lasso_draws_back_a_column_whose_only_row_has_no_curvature(shape, unit):
+    X, y = overlapping(*shape, density=0.5 if shape[1] < 10 else 0.01)
+    X[:, 0] = 0.0
+    X[y.argmax(), 0] = 100.0
+    X = sparse.csr_array(X / unit)
+    model = CEELogisticClassifier(C=3 * unit, l1_ratio=1.0, warm_start=True).fit(X, y)
+    expected = model.predict_proba(X)
+    model.coef_[0, 0] = 10 * unit
+    assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-3)
+    assert model.coef_[0, 0] < unit / 5
+
+
+@pytest.mark.parametrize(("C", "l1_ratio"), [(0.1, 1.0), (10.0, 0.0)])
+def test_many_rare_and_nearly_duplicated_columns(C, l1_ratio):
+    frame = r_table("modeldata", "grants_other")
+    X = pd.get_dummies(frame.drop(columns="class"), drop_first=True).to_numpy(float)
+    X, y = scale(X) if l1_ratio else X, frame["class"]
+    model, exact = (
+        CEELogisticClassifier(C=C, l1_ratio=l1_ratio, tol=tol).fit(X, y) for tol in (1e-6, 1e-9)
+    )
+    assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=1e-3)
+
+
+def test_wide_data_with_two_columns_that_differ_in_four_rows():
+    rng = np.random.default_rng(0)
+    X = one_hot(60_000, [1000] * 3, rng)
+    y = draw_labels(X, 2, rng)
+    twins = np.outer(rng.poisson(3, len(y)) + y, [1.0, 1.0])
+    twins[np.flatnonzero(y == 0)[:4], 1] += 1
+    X = sparse.hstack((twins, X), format="csr")
+    model, exact = (CEELogisticClassifier(C=0.03, tol=tol).fit(X, y) for tol in (1e-6, 1e-12))
+    assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=1e-3)

@@ -6,6 +6,8 @@ same model. Each was fitted to OpenBLAS and SciPy timings; a factor of two hardl
 
 # The interpreter's share of one solver iteration.
 ITERATION = 40_000.0
+# The same under an L1 penalty or bounds.
+BOUNDED_ITERATION = 4 * ITERATION
 
 
 def products(n_entries: float, n_scores: int, is_sparse: bool) -> float:

@@ -66,6 +66,15 @@ class Penalty:
     def is_absent(self) -> bool:
         return bool(self.unconstrained.all())
 
+    @cached_property
+    def stand_in_curvature(self) -> Array:
+        """For a parameter that has none, since all its rows are deep, but that must still move.
+
+        An L1 penalty then draws it in by one row's worth of loss a step, in any units.
+        """
+        assert self.lasso is not None
+        return np.square(np.where(self.lasso > 0, self.lasso.clip(1e-100, 1e100), 1.0))
+
     def with_ridge(self, extra: Array) -> "Penalty":
         """With more ridge: one value a feature."""
         ridge = self.ridge.copy()

@@ -54,7 +54,8 @@ class Curvature:
         self.is_level = not start[:, : source.n_features].any()
         if not hasattr(self, "schedule"):
             recipes = self._recipes or recipes_for(source, penalty.is_smooth)
-            self.schedule = Schedule(source, recipes, self.previous is not None, self.is_level)
+            can_sample = self.previous is not None
+            self.schedule = Schedule(source, recipes, can_sample, self.is_level, penalty.is_smooth)
             self.memory = Memory(start.size, source.pass_cost if penalty.is_smooth else 0.0)
         self.memory.clear()
         if self.is_level and self.previous is None:

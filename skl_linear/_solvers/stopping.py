@@ -28,8 +28,11 @@ SETTLED_SCORE = 0.1
 OUTLIER_SCORE = 12.0
 # Rows that had this share of a column's curvature, and have lost it, have outdated that column.
 RULING = 0.6
-# A slope hides nothing once it is under this times sqrt(tol) times its L1 penalty.
-LASSO_SLACK = 10.0
+# Where two columns differ in only a few rows, the slope between them can stand for an error in
+# those rows' probabilities, whose square is up to slope**2 / ridge over this,
+RIDGE_SLACK = 16.0
+# or, with L1, about slope * coefficient over this.
+LASSO_SLACK = 100.0
 # Scores that still move when the gap is below this (in rows) are on their way to infinity.
 DRIFT_GAP = 1e-9
 
@@ -125,21 +128,22 @@ class Stopping:
         return None
 
     def _may_hide_more(self, point: Point) -> bool:
-        """Correlated columns can hide a large gap from a diagonal preconditioner.
+        """Correlated columns can hide a large gap, or a few wrong rows, from a diagonal.
 
-        The ridge's own curvature bounds it, and so does a slope far below the L1 penalty. Failing
-        that, the visible gap must be tiny.
+        The ridge's own curvature bounds both, and so does the L1 penalty where a slope is small
+        beside it. Failing that, the visible gap must be tiny, even beside one row's share.
         """
-        if self.gaps.last <= self.tol**2 * point.value / 100:
+        tol, penalty, d = self.tol, self.objective.penalty, self.objective.source.n_features
+        if self.gaps.last <= min(tol**2 * point.value / 100, tol / max(point.value, 1.0)):
             return False
-        penalty, d = self.objective.penalty, self.objective.source.n_features
         slope = point.gradient
         if penalty.lasso is not None:
-            slope = penalty.face(point.params, slope).slope
-            slope *= np.abs(slope) > LASSO_SLACK * math.sqrt(self.tol) * penalty.lasso
-        squares = np.square(slope[:, :d])
-        bound = np.sum(squares / penalty.ridge[:d], where=squares > 0) / 2
-        return not bound <= self.tol * point.value
+            slope = np.abs(penalty.face(point.params, slope).slope)
+            may_change_sign = slope > math.sqrt(tol) * penalty.lasso
+            slope *= may_change_sign | (slope * np.abs(point.params) > LASSO_SLACK * tol)
+        bounds = np.square(slope[:, :d])
+        np.divide(bounds, penalty.ridge[:d], out=bounds, where=bounds > 0)
+        return not (bounds.sum() / 2 <= tol * point.value and bounds.max() <= RIDGE_SLACK * tol)
 
     def _check_rows(
         self, point: Point, step: Array, curvature: Curvature, steps_to_come: float, stalled: bool

@@ -19,17 +19,19 @@ class Diagonal(Restrictable):
     is_crude = True
     sees_correlation = False
 
-    def __init__(self, squares: Array, sums: Array | None, ridge: Array) -> None:
+    def __init__(self, squares: Array, sums: Array | None, penalty: Penalty) -> None:
         cancelled = ROUNDINGS * np.finfo(squares.dtype).eps
         squares = squares.astype(np.float64, copy=False)
-        self.diagonal = squares + ridge
+        self.diagonal = squares + penalty.ridge
         self.means = None
         if sums is not None:
             sums = sums.astype(np.float64, copy=False)
             self.means = sums / np.maximum(sums[:, -1:], TINY)
             self.means[:, -1] = 0.0
             squares = np.maximum(squares - sums * self.means, cancelled * squares)
-        self.centred = squares + ridge
+        self.centred = squares + penalty.ridge
+        if not penalty.is_smooth:
+            self.centred = np.where(self.centred > TINY, self.centred, penalty.stand_in_curvature)
         self.inverse = np.where(self.centred > TINY, 1 / self.centred, 0.0)
 
     def solve(self, gradient: Array) -> Array:
@@ -73,4 +75,4 @@ class DiagonalRecipe(Recipe):
         return collect
 
     def build(self, collected: tuple[Array, Array | None], penalty: Penalty) -> Diagonal:
-        return Diagonal(*collected, penalty.ridge)
+        return Diagonal(*collected, penalty)

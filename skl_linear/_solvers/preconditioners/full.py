@@ -131,4 +131,5 @@ class FullRecipe(Recipe):
         hessian, from_all_rows = from_pairs(collected[0], self.source.n_scores), not collected[1]
         if penalty.is_smooth:
             return Full(hessian, penalty, from_all_rows)
-        return Restricted(hessian[np.newaxis], _anchored(hessian, penalty), True, from_all_rows)
+        ridges, stand_in = _anchored(hessian, penalty), penalty.stand_in_curvature
+        return Restricted(hessian[np.newaxis], ridges, stand_in, True, from_all_rows)

@@ -87,4 +87,6 @@ class PerClassRecipe(Recipe):
         grams, sampled = collected
         if penalty.is_smooth:
             return PerClass(grams, penalty.ridge, not sampled)
-        return Restricted(grams, penalty.ridge, len(grams) == 1, not sampled)
+        return Restricted(
+            grams, penalty.ridge, penalty.stand_in_curvature, len(grams) == 1, not sampled
+        )

@@ -14,9 +14,14 @@ FIRMING = {"d": 1e-12, "f": 1e-6}
 
 
 class Restricted(Restrictable):
-    """``matrices`` lie along the diagonal: one for each score, or one for them all."""
+    """``matrices`` lie along the diagonal: one for each score, or one for them all.
 
-    def __init__(self, matrices: Array, ridge: Array, is_whole: bool, from_all_rows: bool) -> None:
+    ``stand_in`` is the curvature to assume where there is none.
+    """
+
+    def __init__(
+        self, matrices: Array, ridge: Array, stand_in: Array, is_whole: bool, from_all_rows: bool
+    ) -> None:
         self.is_single = matrices.dtype == np.float32
         self.is_whole = is_whole
         self.is_sampled = not from_all_rows
@@ -24,8 +29,8 @@ class Restricted(Restrictable):
         self.matrices = matrices.astype(np.float64, copy=False)
         diagonals = np.einsum("kii->ki", self.matrices)
         self.diagonal = diagonals.reshape(-1, ridge.shape[-1]) + ridge
-        firm = self.diagonal * (1 + FIRMING[matrices.dtype.char]) + (self.diagonal == 0)
-        diagonals[:] = firm.reshape(diagonals.shape)
+        firm = self.diagonal * (1 + FIRMING[matrices.dtype.char])
+        diagonals[:] = np.where(firm, firm, stand_in).reshape(diagonals.shape)
         self._free = b""
         self._parts: list[tuple[Array, Array, Array]] = []
 

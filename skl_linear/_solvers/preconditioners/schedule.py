@@ -30,7 +30,9 @@ UNCHANGED_ITERATIONS = 12
 ITERATIONS_AFTER_REFRESH = 2.5
 ITERATIONS_AFTER_UPGRADE = 8.0
 # A step under an L1 penalty or bounds factors parts of the matrix, for this share of its cost.
-RESTRICTED_SHARE = 0.15
+RESTRICTED_SHARE = 0.5
+# Whatever its rate suggests, a descent is expected to go on for this share of its cost so far.
+LINGERING = 0.5
 # With fewer classes, a matrix for each costs hardly more than one for all.
 SHARED_FROM_CLASSES = 20
 
@@ -61,10 +63,16 @@ def recipes_for(source: Source, is_smooth: bool) -> list[Recipe]:
 
 class Schedule:
     def __init__(
-        self, source: Source, recipes: list[Recipe], can_sample: bool, is_level: bool
+        self,
+        source: Source,
+        recipes: list[Recipe],
+        can_sample: bool,
+        is_level: bool,
+        is_smooth: bool,
     ) -> None:
         self.recipes = recipes
-        self.pass_cost = source.pass_cost + costs.ITERATION + 8 * source.n_scores * source.width
+        interpreter = costs.ITERATION if is_smooth else costs.BOUNDED_ITERATION
+        self.pass_cost = source.pass_cost + interpreter + 8 * source.n_scores * source.width
         self.single_saving = source.single_saving
         self.level, self._is_single = 0, False
         self.spent = self.spent_since_build = 0.0
@@ -91,7 +99,8 @@ class Schedule:
         """Whether to build at the next point; `recipe` then says what."""
         iteration_cost = self.iteration_cost
         to_save = (iterations_left - ITERATIONS_AFTER_REFRESH) * iteration_cost
-        if self._upgrade(min(self.spent / REFRESH_SHARE, to_save), ITERATIONS_AFTER_UPGRADE, loss):
+        budget = max(min(self.spent / REFRESH_SHARE, to_save), LINGERING * self.spent)
+        if self._upgrade(budget, ITERATIONS_AFTER_UPGRADE, loss):
             return True
         budget = self.spent_since_build / REFRESH_SHARE
         if not curvature_changed:
