@@ -11,6 +11,7 @@ from scipy import sparse
 from .._typing import Array
 from . import costs
 from .block import Block
+from .threads import Largest
 
 # No method is chosen that would copy more values than this (400 MB).
 MAX_GATHERED_ENTRIES = 50_000_000
@@ -57,6 +58,10 @@ class Source(ABC):
     @cached_property
     def total_weight(self) -> float:
         return float(self.class_totals.sum())
+
+    @cached_property
+    def least_weight(self) -> float:
+        return -float(self.sum(lambda b: Largest(-b.row_weights().min(initial=np.inf))).value)
 
     @cached_property
     def null_loss(self) -> float:

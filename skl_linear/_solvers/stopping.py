@@ -33,6 +33,8 @@ RULING = 0.6
 RIDGE_SLACK = 16.0
 # or, with L1, about slope * coefficient over this.
 LASSO_SLACK = 100.0
+# A light row can be further off for the same slope, down to about this weight.
+LIGHTEST = 0.01
 # Scores that still move when the gap is below this (in rows) are on their way to infinity.
 DRIFT_GAP = 1e-9
 
@@ -133,17 +135,18 @@ class Stopping:
         The ridge's own curvature bounds both, and so does the L1 penalty where a slope is small
         beside it. Failing that, the visible gap must be tiny, even beside one row's share.
         """
-        tol, penalty, d = self.tol, self.objective.penalty, self.objective.source.n_features
+        tol, penalty, source = self.tol, self.objective.penalty, self.objective.source
         if self.gaps.last <= min(tol**2 * point.value / 100, tol / max(point.value, 1.0)):
             return False
-        slope = point.gradient
+        slope, d = point.gradient, source.n_features
+        row_tol = tol * max(source.least_weight, LIGHTEST)
         if penalty.lasso is not None:
             slope = np.abs(penalty.face(point.params, slope).slope)
             may_change_sign = slope > math.sqrt(tol) * penalty.lasso
-            slope *= may_change_sign | (slope * np.abs(point.params) > LASSO_SLACK * tol)
+            slope *= may_change_sign | (slope * np.abs(point.params) > LASSO_SLACK * row_tol)
         bounds = np.square(slope[:, :d])
         np.divide(bounds, penalty.ridge[:d], out=bounds, where=bounds > 0)
-        return not (bounds.sum() / 2 <= tol * point.value and bounds.max() <= RIDGE_SLACK * tol)
+        return not (bounds.sum() / 2 <= tol * point.value and bounds.max() <= RIDGE_SLACK * row_tol)
 
     def _check_rows(
         self, point: Point, step: Array, curvature: Curvature, steps_to_come: float, stalled: bool

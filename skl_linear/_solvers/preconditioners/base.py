@@ -33,7 +33,7 @@ class Preconditioner(ABC):
     is_whole = False
     #: Whether it is right only up to a factor, and gains only from a large change of curvature.
     is_crude = False
-    #: Whether it knows how the columns are correlated.
+    #: Whether it knows how the parameters are correlated.
     sees_correlation = True
     #: Whether it was built in float32, or from a pass in float32.
     is_single = False

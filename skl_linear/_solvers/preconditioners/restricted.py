@@ -23,7 +23,8 @@ class Restricted(Restrictable):
         self, matrices: Array, ridge: Array, stand_in: Array, is_whole: bool, from_all_rows: bool
     ) -> None:
         self.is_single = matrices.dtype == np.float32
-        self.is_whole = is_whole
+        # One matrix a class cannot see a column's coefficients shift together, as they may here.
+        self.is_whole = self.sees_correlation = is_whole
         self.is_sampled = not from_all_rows
         self.is_exact = is_whole and from_all_rows
         self.matrices = matrices.astype(np.float64, copy=False)
