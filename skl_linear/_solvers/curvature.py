@@ -58,6 +58,7 @@ class Curvature:
             self.schedule = Schedule(source, recipes, can_sample, self.is_level, penalty.is_smooth)
             self.memory = Memory(start.size, source.pass_cost if penalty.is_smooth else 0.0)
         self.memory.clear()
+        self.schedule.iterations_at_penalty = 0
         if self.is_level and self.previous is None:
             stiffening, collect = AS_IT_IS, self.schedule.recipe.level_collector()
         else:

@@ -2,13 +2,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
+from skl_linear import CEELogisticClassifier
 from skl_linear._data.array_source import ArraySource
 from skl_linear._data.threads import own_threads
 from skl_linear._model.objective import Objective
 from skl_linear._model.penalty import Penalty
 from skl_linear._solvers.descent import Descent, Status
 from skl_linear._solvers.logistic.start import null_model
+from skl_linear._solvers.preconditioners import schedule
 from skl_linear._solvers.preconditioners.diagonal import DiagonalRecipe
 from skl_linear._solvers.preconditioners.full import FullRecipe
 from skl_linear._solvers.preconditioners.kernel import KernelRecipe
@@ -16,7 +19,7 @@ from skl_linear._solvers.preconditioners.per_class import PerClassRecipe
 from skl_linear._solvers.preconditioners.shared import SharedRecipe
 
 from .. import reference
-from ..problems import both_formats, overlapping
+from ..problems import both_formats, draw_labels, one_hot, overlapping
 
 
 def sampled(recipe):
@@ -83,3 +86,14 @@ def test_a_sampled_hessian_is_close_in_every_direction_even_rare_ones():
     ratios = np.linalg.eigvals([built.solve(row[None])[0] for row in X.T @ X / 4]).real
     assert 0.3 < ratios.min() < 0.95
     assert 1.05 < ratios.max() < 4
+
+
+def test_a_descent_that_is_running_out_of_iterations_buys_a_factor(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = one_hot(3000, [2, 5, 30, 700, 700], rng)
+    y = draw_labels(X, 2, rng)
+    model = CEELogisticClassifier(C=100.0, max_iter=40)
+    with pytest.warns(ConvergenceWarning):
+        model.fit(X, y)
+    monkeypatch.setattr(schedule, "LAST_RESORT", 20)
+    assert 20 < model.fit(X, y).n_iter_[0] < 40

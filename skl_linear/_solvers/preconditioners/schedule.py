@@ -33,6 +33,9 @@ ITERATIONS_AFTER_UPGRADE = 8.0
 RESTRICTED_SHARE = 0.5
 # Whatever its rate suggests, a descent is expected to go on for this share of its cost so far.
 LINGERING = 0.5
+# After so many iterations at one penalty, the strongest is bought at any price, in time for the
+# default `max_iter`.
+LAST_RESORT = 900
 # With fewer classes, a matrix for each costs hardly more than one for all.
 SHARED_FROM_CLASSES = 20
 
@@ -76,6 +79,7 @@ class Schedule:
         self.single_saving = source.single_saving
         self.level, self._is_single = 0, False
         self.spent = self.spent_since_build = 0.0
+        self.iterations_at_penalty = 0
         if can_sample or is_level or source.n_scores == 1:
             self._upgrade(FIRST_BUDGET * self.pass_cost, 0.0, np.inf if can_sample else None)
 
@@ -89,6 +93,7 @@ class Schedule:
 
     def count_iteration(self, is_single: bool) -> None:
         self._is_single = is_single
+        self.iterations_at_penalty += 1
         self.spent += self.iteration_cost
         self.spent_since_build += self.iteration_cost
 
@@ -100,6 +105,8 @@ class Schedule:
         iteration_cost = self.iteration_cost
         to_save = (iterations_left - ITERATIONS_AFTER_REFRESH) * iteration_cost
         budget = max(min(self.spent / REFRESH_SHARE, to_save), LINGERING * self.spent)
+        if self.iterations_at_penalty >= LAST_RESORT:
+            budget = np.inf
         if self._upgrade(budget, ITERATIONS_AFTER_UPGRADE, loss):
             return True
         budget = self.spent_since_build / REFRESH_SHARE
