@@ -284,7 +284,7 @@ def test_log_probabilities_stay_finite(estimator, n_classes):
     assert_allclose(model.predict_proba([[1e9], [-1e9]]), np.exp(logs))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 103])
 def test_a_sentinel_anywhere_changes_nothing(seed):
     rng = np.random.default_rng(seed)
     X, y = overlapping(*[(10_500, 70), (4000, 300)][seed % 2], n_classes=3)

@@ -16,11 +16,11 @@ from .preconditioners.base import Preconditioner
 WARM_PASSES, COLD_PASSES, MOST_PASSES = 2, 5, 10
 # Rounding hides a gap under this share of the objective, or of the parameters' summed curvature.
 RESOLUTION = 1e-10
-# It is not even suspected above this share.
+# A gap or a gain above this share is clear of it.
 CLEAR = 1e-5
 # The objective counts as at least this much a row, since float32 leaves out the deepest rows.
 LEAST_LOSS = 1e-2
-# If a smaller gap has not halved for this many iterations, rounding may be the reason.
+# After this many iterations with no clear gain and no halving of the gap, it may be the reason.
 PATIENCE = 15
 
 
@@ -36,7 +36,7 @@ class Precision:
     def __init__(self, source: Source, is_allowed: bool) -> None:
         self.source = source
         self._saving = source.single_saving * is_allowed
-        self._best_gap, self._waited = math.inf, 0
+        self._best_gap, self._best_value, self._waited = math.inf, math.inf, 0
 
     def goes_on_single(
         self, preconditioner: Preconditioner, point: Point, next_gap: float, passes: float
@@ -45,12 +45,14 @@ class Precision:
         if not (self._saving and self.source.single_cost < min(passes, MOST_PASSES) * self._saving):
             return False
         value = max(point.value, LEAST_LOSS * self.source.n_rows)
-        if next_gap < CLEAR * value:
-            self._waited += 1
-            if next_gap < self._best_gap / 2:
-                self._best_gap, self._waited = next_gap, 0
+        self._waited += 1
+        if next_gap < self._best_gap / 2 or point.value < self._best_value - CLEAR * value:
+            self._best_gap, self._best_value, self._waited = next_gap, point.value, 0
+        if self._waited > PATIENCE:
+            self.give_up()
+        elif next_gap < CLEAR * value:
             size = value + np.vdot(preconditioner.diagonal, np.square(point.params)) / 10
-            if next_gap < RESOLUTION * size or self._waited > PATIENCE:
+            if next_gap < RESOLUTION * size:
                 self.give_up()
         return self._saving > 0 and preconditioner.suits_single
 
