@@ -284,6 +284,20 @@ def test_log_probabilities_stay_finite(estimator, n_classes):
     assert_allclose(model.predict_proba([[1e9], [-1e9]]), np.exp(logs))
 
 
+@pytest.mark.parametrize("seed", [175, 185, 271, 400])
+def test_a_sentinel_hides_in_neither_a_sample_nor_the_memory(seed):
+    rng = np.random.default_rng(seed)
+    X, y = overlapping(10_500, 70, n_classes=3)
+    clean = CEELogisticClassifier(C=1.0, tol=1e-9).fit(X, y)
+    row, column = rng.integers(X.shape)
+    extra = X[row].copy()
+    extra[column] = 10 ** rng.uniform(5, 10)
+    at = rng.integers(len(y))
+    spoilt = np.insert(X, at, extra, axis=0), np.insert(y, at, clean.predict([extra]))
+    model = CEELogisticClassifier(C=1.0).fit(*spoilt)
+    assert_allclose(model.predict_proba(X), clean.predict_proba(X), atol=1e-3)
+
+
 @pytest.mark.parametrize("seed", [*range(6), 103])
 def test_a_sentinel_anywhere_changes_nothing(seed):
     rng = np.random.default_rng(seed)

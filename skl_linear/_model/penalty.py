@@ -100,6 +100,10 @@ class Penalty:
             return 0.0
         return self.absolute_term(params + step) - self.absolute_term(params)
 
+    def slope(self, params: Array, gradient: Array) -> Array:
+        """The whole objective's steepest slope, given the gradient of the loss and the ridge."""
+        return gradient if self.is_smooth else self.face(params, gradient).slope
+
     def face(self, params: Array, gradient: Array) -> Face:
         """``gradient`` is that of the loss and the ridge."""
         assert self.lasso is not None and self.bounds is not None

@@ -8,13 +8,12 @@ small, one pass measures what the remaining step would do to every single row.
 import math
 from enum import Enum, auto
 
-import numpy as np
-
 from .._model.movement import STALE_SCORE, Movement, movement
 from .._model.objective import Objective, Point
 from .._typing import Array
 from .curvature import Curvature
 from .gaps import Gaps
+from .hidden import may_hide_in_correlation, may_hide_in_memory
 from .preconditioners.schedule import is_small
 
 DEFAULT_TOL = 1e-6
@@ -28,13 +27,6 @@ SETTLED_SCORE = 0.1
 OUTLIER_SCORE = 12.0
 # Rows that had this share of a column's curvature, and have lost it, have outdated that column.
 RULING = 0.6
-# Where two columns differ in only a few rows, the slope between them can stand for an error in
-# those rows' probabilities, whose square is up to slope**2 / ridge over this,
-RIDGE_SLACK = 16.0
-# or, with L1, about slope * coefficient over this.
-LASSO_SLACK = 100.0
-# A light row can be further off for the same slope, down to about this weight.
-LIGHTEST = 0.01
 # Scores that still move when the gap is below this (in rows) are on their way to infinity.
 DRIFT_GAP = 1e-9
 
@@ -122,31 +114,16 @@ class Stopping:
             return Verdict.REFRESH
         if point.is_single:
             return Verdict.GO_ON
-        if not (preconditioner.sees_correlation or stalled) and self._may_hide_more(point):
-            return Verdict.GO_ON
+        if not stalled:
+            state = self.objective, point, self.gaps.last
+            if not preconditioner.sees_correlation and may_hide_in_correlation(*state, self.tol):
+                return Verdict.GO_ON
+            if curvature.memory.order and may_hide_in_memory(*state, preconditioner.diagonal):
+                return Verdict.REFRESH
         preconditioner.note_slopes(point.gradient)
         if preconditioner.is_single and not preconditioner.suits_single:
             return Verdict.REFRESH
         return None
-
-    def _may_hide_more(self, point: Point) -> bool:
-        """Correlated columns can hide a large gap, or a few wrong rows, from a diagonal.
-
-        The ridge's own curvature bounds both, and so does the L1 penalty where a slope is small
-        beside it. Failing that, the visible gap must be tiny, even beside one row's share.
-        """
-        tol, penalty, source = self.tol, self.objective.penalty, self.objective.source
-        if self.gaps.last <= min(tol**2 * point.value / 100, tol / max(point.value, 1.0)):
-            return False
-        slope, d = point.gradient, source.n_features
-        row_tol = tol * max(source.least_weight, LIGHTEST)
-        if penalty.lasso is not None:
-            slope = np.abs(penalty.face(point.params, slope).slope)
-            may_change_sign = slope > math.sqrt(tol) * penalty.lasso
-            slope *= may_change_sign | (slope * np.abs(point.params) > LASSO_SLACK * row_tol)
-        bounds = np.square(slope[:, :d])
-        np.divide(bounds, penalty.ridge[:d], out=bounds, where=bounds > 0)
-        return not (bounds.sum() / 2 <= tol * point.value and bounds.max() <= RIDGE_SLACK * row_tol)
 
     def _check_rows(
         self, point: Point, step: Array, curvature: Curvature, steps_to_come: float, stalled: bool

@@ -22,6 +22,8 @@ ROWS_PER_LOSS = 10
 N_PROBES = 3
 # Beyond this variance of its score, a row is drawn more eagerly than its leverage asks.
 OUTLYING = 1.0
+# With this many times the mean variance, it has at least this chance.
+EXTREME, EXTREME_RATE = 10.0, 0.3
 # Drawing a sample costs about a pass, so a Hessian cheaper than this many is built from all rows.
 SAMPLE_FROM_PASSES = 3.0
 # From this many multiplications, float32 saves more than checking its accuracy costs.
@@ -69,12 +71,15 @@ class Sampler:
         np.fmin(leverages, N_PROBES, out=leverages)
         # Leverages shrink with the curvature, so also hold each block to its share of the sample.
         quota = self.per_row * block.n_rows
-        by_share = quota / (leverages.sum(axis=1, keepdims=True) + LEAST_TOTAL)
-        leverages *= 0.7 * np.maximum(self.per_leverage / N_PROBES, by_share)
+        total = leverages.sum(axis=1, keepdims=True) + LEAST_TOTAL
+        total_weight = weights.sum(axis=1, keepdims=True) + LEAST_TOTAL
+        leverages *= 0.7 * np.maximum(self.per_leverage / N_PROBES, quota / total)
         # An outlier that has lost most of its curvature may still hold all there is in its
         # direction. Drawn by luck and weighted up, it would hide the distance left to go.
         leverages *= np.fmax(variances / (N_PROBES * OUTLYING), 1.0)
-        leverages += weights * (0.3 * quota / (weights.sum(axis=1, keepdims=True) + LEAST_TOTAL))
+        leverages += weights * (0.3 * quota / total_weight)
+        is_extreme = variances > EXTREME * total / total_weight
+        np.maximum(leverages, EXTREME_RATE, out=leverages, where=is_extreme)
         return leverages
 
 
