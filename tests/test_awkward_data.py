@@ -284,18 +284,26 @@ def test_log_probabilities_stay_finite(estimator, n_classes):
     assert_allclose(model.predict_proba([[1e9], [-1e9]]), np.exp(logs))
 
 
-@pytest.mark.parametrize("seed", [175, 185, 271, 400])
-def test_a_sentinel_hides_in_neither_a_sample_nor_the_memory(seed):
-    rng = np.random.default_rng(seed)
-    X, y = overlapping(10_500, 70, n_classes=3)
-    clean = CEELogisticClassifier(C=1.0, tol=1e-9).fit(X, y)
-    row, column = rng.integers(X.shape)
-    extra = X[row].copy()
-    extra[column] = 10 ** rng.uniform(5, 10)
-    at = rng.integers(len(y))
-    spoilt = np.insert(X, at, extra, axis=0), np.insert(y, at, clean.predict([extra]))
-    model = CEELogisticClassifier(C=1.0).fit(*spoilt)
-    assert_allclose(model.predict_proba(X), clean.predict_proba(X), atol=1e-3)
+@pytest.mark.parametrize(
+    ("shape", "options", "seeds"),
+    [
+        ((10_500, 70, 3), {"C": 1.0}, [175, 185, 271, 400]),
+        ((200, 500, 3), {"C": 0.03}, [1, 34]),
+        ((8000, 1200, 2, 0, 0.01), {"C": 0.3, "l1_ratio": 1.0}, [8, 19]),
+    ],
+)
+def test_a_sentinel_hides_in_no_kind_of_curvature(shape, options, seeds):
+    X, y = overlapping(*shape)
+    clean = CEELogisticClassifier(tol=1e-9, **options).fit(X, y)
+    used = np.flatnonzero(clean.coef_.any(axis=0))
+    for rng in map(np.random.default_rng, seeds):
+        row, column = rng.integers(X.shape)
+        extra = X[row].copy()
+        extra[used[column % len(used)]] = 10 ** rng.uniform(5, 10)
+        at = rng.integers(len(y))
+        spoilt = np.insert(X, at, extra, axis=0), np.insert(y, at, clean.predict([extra]))
+        model = CEELogisticClassifier(**options).fit(*spoilt)
+        assert_allclose(model.predict_proba(X), clean.predict_proba(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", [*range(6), 103])

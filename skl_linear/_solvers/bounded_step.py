@@ -77,9 +77,9 @@ def bounded_step(
             return step, -0.5 * float(np.vdot(face.slope, step))
     with suppress(np.linalg.LinAlgError):
         step, gap = _by_active_set(QuadraticModel(base, scale, memory), penalty, point, face)
-        if math.isfinite(gap):
+        if math.isfinite(gap) and (step.any() or not memory.order):
             return step, gap
-    memory.clear()  # Its steps have become dependent.
+    memory.clear()  # Its steps have become dependent, or its model has no way down.
     return _by_active_set(QuadraticModel(base, 1.0, memory), penalty, point, face)
 
 

@@ -12,25 +12,30 @@ from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..cholesky import DampedCholesky
-from .base import MAX_VALUES, Preconditioner, Recipe
+from .base import MAX_VALUES, SINGLE_RANGE, Preconditioner, Recipe
 
 # Woodbury's identity divides by the penalty, so each column gets at least this share of its sum
 # of squares. That leaves half the digits, which is plenty for a preconditioner.
 LEAST_RIDGE = 1e-9
+# But it gets no more than this share of its curvature, which a deep outlier does not add to.
+MOST_RIDGE = 1e-5
 # Up to this much curvature, relative to the penalty, float32 leaves enough digits.
 SINGLE_TRACE = 1e5
 
 
 class Kernel(Preconditioner):
-    def __init__(self, rows: Block, kernel: Array, inverse_ridge: Array, weights: Array) -> None:
+    def __init__(
+        self, rows: Block, kernel: Array, inverse_ridge: Array, weights: Array, diagonal: Array
+    ) -> None:
         self.rows, self.inverse_ridge = rows, inverse_ridge
         self.is_whole = len(weights) == 1
         self.roots = np.sqrt(weights)
-        if (weights @ kernel.diagonal()).max() < SINGLE_TRACE:
+        norms = kernel.diagonal()
+        if (weights @ norms).max() < SINGLE_TRACE and norms.max() < SINGLE_RANGE:
             kernel = kernel.astype(np.float32)
         roots = self.roots.astype(kernel.dtype)
         self._by_class = [DampedCholesky(np.outer(root, root) * kernel, 1.0) for root in roots]
-        self.diagonal = rows.gram_diagonal(weights) + 1 / inverse_ridge
+        self.diagonal = diagonal + 1 / inverse_ridge
 
     def solve(self, gradient: Array) -> Array:
         scores = self.rows.scores(gradient * self.inverse_ridge) * self.roots
@@ -72,15 +77,14 @@ class KernelRecipe(Recipe):
         return lambda block, residuals: [curvatures(residuals, block)]
 
     def build(self, collected: list[Array], penalty: Penalty) -> Kernel:
-        inverse_ridge = 1 / np.maximum(penalty.ridge, self._least_ridge)
+        weights = np.concatenate(collected, axis=1, dtype=np.float64)
+        diagonal, least = self._rows.gram_diagonal(weights), self._least_ridge
+        most = MOST_RIDGE * diagonal.max(axis=0)
+        least = np.where(penalty.ridge > 0, np.minimum(least, most), least)
+        inverse_ridge = 1 / np.maximum(penalty.ridge, least)
         if self._kernel is None or not np.array_equal(self._kernel[0], inverse_ridge):
             kernel = self._rows.kernel(inverse_ridge[: self.source.n_features])
             if self.source.intercept:
                 kernel += inverse_ridge[-1]
             self._kernel = inverse_ridge, kernel
-        return Kernel(
-            self._rows,
-            self._kernel[1],
-            inverse_ridge,
-            np.concatenate(collected, axis=1, dtype=np.float64),
-        )
+        return Kernel(self._rows, self._kernel[1], inverse_ridge, weights, diagonal)
