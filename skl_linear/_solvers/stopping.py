@@ -137,7 +137,8 @@ class Stopping:
         self.depth = moved.depth
 
         allowed = math.sqrt(DEFAULT_TOL if stalled else self.tol) / steps_to_come
-        allowed /= 1.0 if preconditioner.is_whole and len(step) == 1 else SAFETY
+        # The step is less sure with many classes, and less again without the whole Hessian.
+        allowed /= SAFETY ** ((len(step) > 1) + (not preconditioner.is_whole))
         excess = max(moved.probability / allowed, moved.score / SETTLED_SCORE)
         if_stale = moved.probability_if_stale / (STALE_SLACK * allowed)
         is_strict = self.aim is Aim.EXACT_IF_FINITE or if_stale > max(3 * excess, 1)
