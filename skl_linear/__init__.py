@@ -7,7 +7,7 @@ from .least_squares_cv import LeastSquaresOneOfKClassifierCV
 from .logistic import CEELogisticClassifier
 from .logistic_cv import CEELogisticClassifierCV
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CEELogisticClassifier",
     "CEELogisticClassifierCV",

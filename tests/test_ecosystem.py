@@ -93,7 +93,8 @@ def test_models_pickled_by_each_release_still_work(path):
         assert model.decision_boundary_.n_features == X.shape[1]
         assert clone(model).get_params() == model.get_params()
         if hasattr(model, "partial_fit"):
-            assert_allclose(model.partial_fit(X, y).predict(X), probabilities.argmax(axis=1))
+            twice = clone(model).fit(np.vstack((X, X)), np.tile(y, 2))
+            assert_allclose(model.partial_fit(X, y).coef_, twice.coef_, atol=1e-9)
 
 
 @all_four
