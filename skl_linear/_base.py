@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -30,6 +31,32 @@ from .boundary import DecisionBoundary
 # Scores are rounded to the last place of this many temperatures, about 1e-14. Two that still differ
 # then give different probabilities, so the likeliest class is always the predicted one.
 SCORE_GRID = 64.0
+
+
+class Packable:
+    """A fitted array that can be kept as its commonest value and the entries that differ."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @staticmethod
+    def pack(estimator: Any, name: str) -> None:
+        values = getattr(estimator, name)
+        usual = float(np.median(values)) if np.isfinite(values).all() else 0.0
+        where = np.flatnonzero(values != usual)
+        if 2 * len(where) < values.size:
+            vars(estimator)[f"_{name}"] = values.shape, usual, where, values.take(where)
+            del vars(estimator)[name]
+
+    def __get__(self, estimator: Any, owner: type) -> Any:
+        if estimator is None:
+            return self
+        if f"_{self.name}" not in vars(estimator):
+            raise NotFittedError(f"This {owner.__name__} is not fitted, so it has no {self.name}.")
+        shape, usual, where, others = vars(estimator)[f"_{self.name}"]
+        values = np.full(shape, usual)
+        values.put(where, others)
+        return values
 
 
 class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
@@ -162,6 +189,8 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse matrix, which saves memory when most of it is zero.
 
+        Other attributes with an entry for each feature are packed too, and still read as arrays.
+
         Returns
         -------
         self
@@ -169,6 +198,8 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         self.coef_ = sparse.csr_array(self.coef_)
+        for name in {"penalty_factor_", "coefs_paths_"}.intersection(vars(self)):
+            Packable.pack(self, name)
         return self
 
     def densify(self) -> Self:
@@ -209,7 +240,7 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
         same = same_names(names, fitted)
         if not same or values.shape[1] != getattr(self, "n_features_in_", values.shape[1]):
             validate_data(self, X, reset=False, skip_check_array=True)
-            # scikit-learn does not read the names of every kind of frame.
+            # Older scikit-learn does not read the names of every kind of frame.
             check_names(names, fitted)
         return values, names
 

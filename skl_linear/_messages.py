@@ -13,8 +13,9 @@ from .exceptions import MaskedClassWarning, SeparationWarning
 CALLER = 4  # This function, fit, the wrapper that reports its progress, and then the caller.
 
 
-def warn_unconverged(tol: float, where: str) -> None:
-    message = f"The fit stopped short of tol={tol:g} {where}. Raise max_iter, or lower C."
+def warn_unconverged(tol: float, where: str, C: float) -> None:
+    stronger = "lower C" if C < np.inf else "set a penalty, such as C=1.0"
+    message = f"The fit stopped short of tol={tol:g} {where}. Raise max_iter, or {stronger}."
     warnings.warn(message, ConvergenceWarning, stacklevel=CALLER)
 
 
@@ -39,8 +40,8 @@ def warn_separated(separation: Separation, data: TrainingData) -> None:
 def warn_about_least_squares(solution: Solution, data: TrainingData) -> None:
     if len(solution.masked):
         message = (
-            f"Least squares almost never predicts {data.name_classes(solution.masked)}, though a "
-            "linear rule could. CEELogisticClassifier does not mask classes like this."
+            f"Least squares misses most of {data.name_classes(solution.masked)}, which a "
+            "linear rule could find. CEELogisticClassifier does not mask classes like this."
         )
         warnings.warn(message, MaskedClassWarning, stacklevel=CALLER)
     if not solution.converged:

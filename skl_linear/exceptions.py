@@ -12,4 +12,4 @@ class SeparationWarning(UserWarning):
 
 
 class MaskedClassWarning(UserWarning):
-    """Least squares almost never predicts a class that a linear rule could recover."""
+    """Least squares misses most of a class that a linear rule could recover."""

@@ -5,16 +5,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
-from ._base import LinearClassifier
+from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
 from ._messages import warn_about_least_squares
 from ._solvers.least_squares.solve import solve_least_squares
-from ._tuning.folds import Judge, best_index, router_for
+from ._tuning.folds import best_index, mean_scores, splits_of
 from ._tuning.grids import check_grid, strength_range
+from ._tuning.judge import Judge, router_for
 from ._tuning.least_squares import k_fold, leave_one_out
 from ._typing import Matrix
 from ._validation.parameters import check_flag
 from ._validation.training import TrainingData
+from .least_squares import LeastSquaresOneOfKClassifier
 
 __all__ = ["LeastSquaresOneOfKClassifierCV"]
 
@@ -32,7 +34,7 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
     scoring : str or callable, default=None
         What to maximise. None is minus the mean squared error on targets of -1 and 1, as in
         ``RidgeClassifierCV``. With leave-one-out, the scorer is called once on all the held-out
-        scores, which it is given in place of X.
+        scores, which it is given in place of X. Ties go to the better squared error.
     fit_intercept : bool, default=True
         Whether to fit an intercept.
     class_weight : dict or "balanced", default=None
@@ -64,6 +66,8 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
     >>> round(model.best_score_, 3)
     0.989
     """
+
+    coefs_paths_: Any = Packable()
 
     def __init__(
         self,
@@ -100,16 +104,19 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         self
             The fitted estimator.
         """
-        alphas = check_grid(self.alphas, "alphas")
+        alphas = check_grid(self.alphas, "alphas", 0.0)
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = TrainingData(X, y, sample_weight, self.class_weight)
         data.require_two_classes()
-        judge = Judge(self, self.scoring, data, sample_weight, params)
+        plain = LeastSquaresOneOfKClassifier(
+            fit_intercept=intercept, class_weight=self.class_weight
+        )
+        judge = Judge(self, plain, (self.scoring, None), data, (X, y, sample_weight), params)
         if self.cv is None and judge.split_params:
             raise ValueError("Leave-one-out takes no groups. Set cv, for example to GroupKFold().")
-        splits = None if self.cv is None else judge.splits(self.cv)
+        splits = None if self.cv is None else splits_of(self.cv, judge)
 
-        with data.source(intercept, penalised=True) as source:
+        with data.source(intercept, penalised=bool(np.all(alphas))) as source:
             if isinstance(alphas, int):
                 ends = strength_range(source, data.unit, np.ones(data.n_features))
                 alphas = np.geomspace(*ends, alphas) * data.weight_scale
@@ -119,14 +126,15 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
                 scores, paths, moments = k_fold(
                     data, source, judge, alphas, splits, root_task(self)
                 )
-            (best,) = best_index(scores)
+            scores, tie_breaks = np.moveaxis(scores, -1, 0)
+            (best,) = best_index(scores, tie_breaks)
             solution = solve_least_squares(
                 source, alphas[best] / data.weight_scale, data.units, moments
             )
             model = data.model(source, solution.params)
 
         warn_about_least_squares(solution, data)
-        chosen = {"alpha_": float(alphas[best]), "best_score_": float(np.nanmean(scores[:, best]))}
+        chosen = {"alpha_": float(alphas[best]), "best_score_": float(mean_scores(scores)[best])}
         paths = paths[..., : data.n_features + intercept]
         tried = {"alphas_": alphas, "scores_": scores, "coefs_paths_": paths}
         return self._set_fitted(data, model, **chosen, **tried, temperature_=solution.temperature)

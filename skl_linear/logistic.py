@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from ._base import LinearClassifier
+from ._base import LinearClassifier, Packable
 from ._callbacks import iteration_by_iteration, reports_progress, root_task
 from ._data.source import Source
 from ._geometry.unwrap import dense_coef
@@ -93,6 +93,8 @@ class CEELogisticClassifier(LinearClassifier):
     array([[0.77, 0.23]])
     """
 
+    penalty_factor_: Any = Packable()
+
     def __init__(
         self,
         C: float = np.inf,
@@ -166,7 +168,9 @@ class CEELogisticClassifier(LinearClassifier):
             )
             state |= {"C_": C, "penalty_factor_": factors, "separated_": True}
         if not solution.converged:
-            warn_unconverged(tol, f"after {solution.n_iter} iterations")
+            warn_unconverged(
+                tol, f"after {solution.n_iter} iterations", np.inf if self.firth else self.C
+            )
         return self._set_fitted(data, model, **state, n_iter_=np.array([solution.n_iter]))
 
     def __sklearn_tags__(self) -> Tags:

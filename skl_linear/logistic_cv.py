@@ -5,17 +5,19 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
-from ._base import LinearClassifier
+from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
-from ._messages import warn_unconverged
+from ._messages import warn_separated, warn_unconverged
 from ._solvers.logistic.solve import solve_logistic
-from ._tuning.folds import Judge, best_index, router_for
+from ._tuning.folds import best_index, splits_of
 from ._tuning.grids import check_grid, strength_range
+from ._tuning.judge import Judge, router_for
 from ._tuning.logistic import Search
 from ._typing import Array, Matrix
 from ._validation.parameters import check_count, check_flag, check_number
 from ._validation.penalty import PenaltyTerms, penalty_name
 from ._validation.training import TrainingData
+from .logistic import CEELogisticClassifier
 
 __all__ = ["CEELogisticClassifierCV"]
 
@@ -35,7 +37,7 @@ class CEELogisticClassifierCV(LinearClassifier):
     cv : int, splitter or iterable, default=None
         The folds; None means five stratified ones, or fewer if no class has five rows.
     scoring : str or callable, default="neg_log_loss"
-        What to maximise. It is given X as an array or CSR matrix, and any sample weights.
+        What to maximise, as in ``GridSearchCV``. Ties go to the better log-loss.
     n_jobs : int, default=None
         How many folds to run at once, after the first. Large fits use threads without it.
     penalty_factor : array-like or mapping, default=None
@@ -82,6 +84,8 @@ class CEELogisticClassifierCV(LinearClassifier):
     """
 
     l1_ratio_: float
+
+    coefs_paths_: Any = Packable()
 
     def __init__(
         self,
@@ -130,30 +134,37 @@ class CEELogisticClassifierCV(LinearClassifier):
         self
             The fitted estimator.
         """
-        Cs, ratios = check_grid(self.Cs, "Cs"), _check_ratios(self.l1_ratios)
+        Cs, ratios = check_grid(self.Cs, "Cs", np.inf), _check_ratios(self.l1_ratios)
         limits = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = TrainingData(X, y, sample_weight, self.class_weight)
         data.require_two_classes()
         terms = PenaltyTerms(data, self.penalty_factor, self.bounds, intercept)
-        judge = Judge(self, self.scoring or "accuracy", data, sample_weight, params)
-        splits = judge.splits(self.cv)
+        shared = "penalty_factor", "bounds", "fit_intercept", "class_weight", "tol", "max_iter"
+        plain = CEELogisticClassifier(**{name: getattr(self, name) for name in shared})
+        scorings = self.scoring or "accuracy", "neg_log_loss"
+        judge = Judge(self, plain, scorings, data, (X, y, sample_weight), params)
+        splits = splits_of(self.cv, judge)
 
         with data.source(intercept, penalised=True) as source:
             if isinstance(Cs, int):
-                ends = strength_range(source, data.unit, terms.factors, ratios)
+                ends = strength_range(source, data.unit, terms.factors, ratios, terms.bounds)
                 Cs = 1 / (np.geomspace(*ends, Cs) * data.weight_scale)
             search = Search(terms, judge, Cs, ratios, limits)
             folds = search.run_all(splits, source, self.n_jobs, root_task(self))
             scores, paths, n_iter, converged = map(np.array, zip(*folds, strict=True))
-            ratio, C = best = best_index(scores)
+            scores, tie_breaks = np.moveaxis(scores, -1, 0)
+            ratio, C = best = best_index(scores, tie_breaks)
             first = paths[(0, *best)]
             start = data.params(source, first[:, :-1], first[:, -1])
             solution = solve_logistic(source, terms.penalty(Cs[C], ratios[ratio]), start, *limits)
             model = data.model(source, solution.params)
 
+        if solution.separation:
+            warn_separated(solution.separation, data)
         if not (converged.all() and solution.converged):
-            warn_unconverged(limits[0], f"in {np.sum(~converged) + (not solution.converged)} fits")
+            count = np.sum(~converged) + (not solution.converged)
+            warn_unconverged(limits[0], f"in {count} fits", Cs.max())
         chosen = {"C_": float(Cs[C]), "l1_ratio_": float(ratios[ratio])}
         tried = {"Cs_": Cs, "l1_ratios_": ratios, "scores_": scores, "n_iter_": n_iter}
         paths = paths[..., : data.n_features + intercept]

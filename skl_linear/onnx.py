@@ -1,6 +1,6 @@
 """ONNX export, with the ``onnx`` extra. Importing this module registers the four estimators.
 
-After that, ``skl2onnx.to_onnx`` and ``convert_sklearn`` take them, alone or in a pipeline.
+After that, ``skl2onnx.to_onnx`` and ``convert_sklearn`` take them, alone or in a wrapper.
 """
 
 from typing import Any
@@ -12,6 +12,7 @@ from skl2onnx.common.data_types import DoubleTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
 from ._geometry.unwrap import dense_coef
+from ._onnx_wrappers import needs_scores
 from .least_squares import LeastSquaresOneOfKClassifier
 from .least_squares_cv import LeastSquaresOneOfKClassifierCV
 from .logistic import CEELogisticClassifier
@@ -36,15 +37,22 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         container.add_node(kind, list(inputs), [output], name=name, **attributes)
         return output
 
+    def was_asked(estimator: Any) -> bool:
+        return bool(container.get_options(estimator, fail=False).get("raw_scores"))
+
     coef, intercept = dense_coef(model), model.intercept_
-    if len(coef) == 1:  # The softmax of -z/2 and z/2 is the sigmoid of z.
-        coef, intercept = coef * [[-0.5], [0.5]], intercept * [-0.5, 0.5]
+    if len(coef) == 1:  # skl2onnx gives two classes the scores -z and z.
+        coef, intercept = coef * [[-1], [1]], intercept * [-1, 1]
     rows = node("Cast", operator.inputs[0].full_name, to=TensorProto.DOUBLE)
     scores = node("Add", node("MatMul", rows, constant(coef.T)), constant(intercept))
-    logits = node("Div", scores, constant(np.array([getattr(model, "temperature_", 1.0)])))
+    result, converted = scores, [each.raw_operator for each in scope.operators.values()]
+    if not needs_scores(model, converted, was_asked):
+        # The sigmoid of z is the softmax of -z/2 and z/2.
+        temperature = getattr(model, "temperature_", 1.0) * len(coef) / len(model.intercept_)
+        result = node("Softmax", node("Div", scores, constant(np.array([temperature]))), axis=1)
     is_double = isinstance(probabilities.type, DoubleTensorType)
     kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
-    node("Cast", node("Softmax", logits, axis=1), output=probabilities.full_name, to=kind)
+    node("Cast", result, output=probabilities.full_name, to=kind)
 
     if model.classes_.dtype.kind in "OUS":
         classes = constant(np.char.encode(model.classes_.astype(str)), TensorProto.STRING)
@@ -67,6 +75,7 @@ for _estimator in (
         options={
             "zipmap": [True, False, "columns"],
             "nocl": [False],
+            "raw_scores": [False, True],
             "output_class_labels": [False, True],
         },
     )

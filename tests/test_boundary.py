@@ -217,3 +217,10 @@ def test_a_step_that_is_not_affine_is_refused_by_name(step):
     pipeline = Pipeline([("bend", step), ("fit", CEELogisticClassifier())]).fit(*overlapping(200))
     with pytest.raises(ValueError, match="Step 'bend'.*affine"):
         DecisionBoundary.from_estimator(pipeline)
+
+
+@pytest.mark.parametrize("clip", [True, np.True_])
+def test_a_clipping_scaler_is_refused(clip):
+    pipeline = make_pipeline(MinMaxScaler(clip=clip), CEELogisticClassifier()).fit(*overlapping(50))
+    with pytest.raises(ValueError, match="clip=True"):
+        DecisionBoundary.from_estimator(pipeline)

@@ -1,8 +1,11 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from joblib import Parallel, delayed
 from numpy.testing import assert_allclose, assert_array_equal
@@ -90,3 +93,61 @@ def test_ctrl_c_stops_within_a_pass_and_changes_nothing(estimator, monkeypatch):
     assert limits() == before
     assert all(vars(model)[name] is value for name, value in state.items())
     assert model.fit(X, Y).n_features_in_ == 40
+
+
+def limit_from_another_thread():
+    def inside():
+        with threadpool_limits(1):
+            return set(limits())
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(inside).result()
+
+
+@both_estimators
+@pytest.mark.parametrize("ending", ["fit", "predict", "error"])
+@pytest.mark.parametrize("thread", ["main", "another, still alive"])
+def test_after_any_call_the_limits_are_as_before_and_answer_to_others(estimator, ending, thread):
+    model, spoiled = estimator(), X.copy()
+    spoiled[-1, -1] = np.nan
+
+    def call():
+        model.fit(X, Y)
+        if ending == "predict":
+            model.predict_proba(X)
+        if ending == "error":
+            with pytest.raises(ValueError, match="NaN"):
+                model.fit(spoiled, Y)
+
+    before = limits()
+    with ThreadPoolExecutor(1) as pool:
+        call() if thread == "main" else pool.submit(call).result()
+        assert limits() == before
+        assert limit_from_another_thread() == {1}
+    assert limits() == before
+
+
+def test_a_fit_does_not_restore_a_limit_that_another_thread_has_lifted():
+    before = limits()
+    with ThreadPoolExecutor(1) as pool:
+        theirs = pool.submit(lambda: threadpool_limits(3, "blas").__enter__()).result()
+        with threads.own_threads():
+            overruled = 3 in limits()
+            pool.submit(theirs.__exit__, None, None, None).result()
+    if not overruled:
+        pytest.skip("this threadpoolctl lets any thread set the limit")
+    assert limits() == before
+
+
+def test_a_large_fit_works_after_the_main_thread_has_ended():
+    code = (
+        "import atexit, numpy as np; from skl_linear import CEELogisticClassifier as L; "
+        "X = np.random.default_rng(0).random((150_000, 40)); y = X[:, 0] + X[::-1, 1] > 1; "
+        "first = L().fit(X, y).coef_; "
+        "atexit.register(lambda: print((L().fit(X, y).coef_ == first).all()))"
+    )
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=environment
+    )
+    assert (done.stdout, done.stderr) == ("True\n", "")

@@ -50,8 +50,10 @@ def test_scores_match_grid_search(search, plain, name, n_classes, form, scoring,
     results = grid.fit(X, labels).cv_results_
     expected = [results[f"split{fold}_test_score"] for fold in range(grid.n_splits_)]
     assert_allclose(model.scores_.reshape(-1, 3), expected, atol=1e-7)
-    assert getattr(model, f"{name}_") == grid.best_params_[name]
-    assert_allclose(model.predict_proba(X), grid.predict_proba(X), atol=1e-7)
+    chosen = getattr(model, f"{name}_")
+    assert results["mean_test_score"][GRID.index(chosen)] == pytest.approx(grid.best_score_)
+    refitted = plain(chosen, class_weight=class_weight).fit(X, labels)
+    assert_allclose(model.predict_proba(X), refitted.predict_proba(X), atol=1e-7)
 
 
 @pytest.mark.parametrize("shape", [(200, 8, 3), (150, 400, 2), (15_000, 10, 2)])
@@ -110,6 +112,55 @@ def test_any_scorer_sees_true_held_out_predictions(scoring):
     assert model.best_score_ == pytest.approx(
         roc_auc_score(y, scores) if scoring == "roc_auc" else expected
     )
+
+
+def awkward_for_leave_one_out(kind):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 9, (20, 50)) * 1e6
+    if kind == "repeated row":
+        X[3] = X[4]
+    if kind == "graded":
+        X *= np.logspace(-9, 2, 50)
+    if kind in ("outlier", "lone row"):
+        X = X[:, :4] / 1e6
+        X[:, 0] = 1e8 * np.eye(20)[7] + X[:, 0] * (kind == "outlier")
+    return X[:, :19] if kind == "square" else X, np.arange(20) % 2
+
+
+@pytest.mark.parametrize(
+    "kind", ["wide", "square", "repeated row", "graded", "outlier", "lone row"]
+)
+@pytest.mark.parametrize("weights", [None, np.linspace(0.5, 2, 20)])
+def test_leave_one_out_keeps_its_digits_as_leverages_approach_1(kind, weights):
+    X, y = awkward_for_leave_one_out(kind)
+    model = LeastSquaresOneOfKClassifierCV([0, 0.1, 1e3])
+    scores = model.fit(X, y, weights).scores_[0]
+    by_refitting = model.set_params(cv=LeaveOneOut()).fit(X, y, weights).scores_
+    assert_allclose(scores, np.average(by_refitting, 0, weights), rtol=1e-5)
+    if kind == "wide" and weights is None:
+        assert scores[1] == pytest.approx(-1.6453, abs=1e-4)
+
+
+@each_pair
+def test_no_penalty_is_a_candidate(search, plain, name):
+    X, y = overlapping(200, 4)
+    grid = [np.inf, 1e-4] if name == "C" else [0, 1e4]
+    model = search(grid, cv=3, scoring="neg_log_loss").fit(X, y, groups=None)
+    expected = GridSearchCV(plain(), {name: grid}, cv=3, scoring="neg_log_loss").fit(X, y)
+    assert_allclose(model.scores_.mean(axis=0).ravel(), expected.cv_results_["mean_test_score"])
+    assert_allclose(model.coef_, expected.best_estimator_.coef_)
+    assert search(grid).fit(X, y, groups=None).coef_.shape == (1, 4)
+
+
+def test_the_lasso_grid_starts_empty_beside_an_unpenalised_column():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 1)) + 0.3 * rng.standard_normal((400, 2))
+    X[:, 1] -= X[:, 1].mean()
+    y = 3 * (X[:, 1] - X[:, 0]) + rng.logistic(size=400) > 0
+    options = {"penalty_factor": [0, 1]}
+    C = CEELogisticClassifierCV(l1_ratios=[1], **options).fit(X, y).Cs_[0]
+    fits = [CEELogisticClassifier(C * s, l1_ratio=1, **options).fit(X, y) for s in (0.99, 1.01)]
+    assert [fit.coef_[0, 1] != 0 for fit in fits] == [False, True]
 
 
 def test_alternating_labels_are_never_predicted_by_leave_one_out():
@@ -178,11 +229,11 @@ def test_bounds_and_factors_apply_to_every_fit():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (CEELogisticClassifierCV([1, np.inf]), "Cs must be"),
+        (CEELogisticClassifierCV([1, 0]), "Cs must be"),
         (CEELogisticClassifierCV(0), "Cs must be"),
         (CEELogisticClassifierCV(l1_ratios=0.5), "l1_ratios must be a list"),
         (CEELogisticClassifierCV(scoring="best"), "scoring"),
-        (LeastSquaresOneOfKClassifierCV([0, 1]), "alphas must be"),
+        (LeastSquaresOneOfKClassifierCV([-1, 1]), "alphas must be"),
         (LeastSquaresOneOfKClassifierCV(cv=[]), "at least one fold"),
     ],
 )

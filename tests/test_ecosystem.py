@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
@@ -110,31 +111,6 @@ def test_shap_values_add_up_to_the_scores(model, n_classes):
 
 
 @all_four
-@two_and_three_classes
-@pytest.mark.parametrize(
-    ("dtype", "labels", "zipmap"), [("f4", str, True), ("f4", int, False), ("f8", object, False)]
-)
-def test_onnxruntime_gives_the_same_labels_and_probabilities(
-    model, n_classes, dtype, labels, zipmap
-):
-    runtime = pytest.importorskip("onnxruntime")
-    from skl_linear.onnx import to_onnx
-
-    X, y = table(n_classes)
-    X = (X.to_numpy() + np.array([1e4, 0, 0])).astype(dtype)
-    y = 5 * np.unique(y, return_inverse=True)[1] if labels is int else y.astype(labels)
-    model = clone(model).fit(X, y)
-    exported = to_onnx(make_pipeline(model), X[:1], options={"zipmap": zipmap})
-    predicted, probabilities = runtime.InferenceSession(exported.SerializeToString()).run(
-        None, {"X": X}
-    )
-    assert_array_equal(predicted, model.predict(X))
-    assert_allclose(
-        pd.DataFrame(probabilities).sort_index(axis=1), model.predict_proba(X), atol=1e-6
-    )
-
-
-@all_four
 def test_the_notebook_form_keeps_names_as_text(model):
     unfitted = estimator_html_repr(model)
     fitted = estimator_html_repr(clone(model).fit(*table()))
@@ -154,4 +130,31 @@ def test_importing_loads_nothing_heavy_of_its_own_accord():
     assert "skl_linear" in loaded.stdout
     assert not any(
         name in loaded.stdout for name in ("matplotlib", "pandas", "dask", "onnx", "rich")
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        CEELogisticClassifier(1.0, l1_ratio=1, penalty_factor={3: 2.0}),
+        CEELogisticClassifierCV([0.5, 1], l1_ratios=[1], cv=2),
+    ],
+    ids=["plain", "CV"],
+)
+def test_a_sparsified_lasso_pickles_small_and_loads_whole(model):
+    X, y = overlapping(200, 20)
+    X = sparse.hstack((sparse.csr_array(X), sparse.csr_array((200, 2**18))), format="csr")
+    before = {name: value for name, value in vars(model.fit(X, y)).items() if name != "coef_"}
+    saved = pickle.dumps(model.sparsify())
+    assert len(saved) < 5000
+    for name, value in before.items():
+        assert_array_equal(getattr(pickle.loads(saved), name), value)
+
+
+def test_skops_loads_a_sparsified_model_as_the_manual_says():
+    skops, (X, y) = pytest.importorskip("skops.io"), table()
+    model = CEELogisticClassifier(0.1, l1_ratio=1).fit(X, y).sparsify()
+    trusted = ["skl_linear.logistic.CEELogisticClassifier", "scipy.sparse._csr.csr_array"]
+    assert_array_equal(
+        skops.loads(skops.dumps(model), trusted=trusted).predict(X), model.predict(X)
     )

@@ -1,6 +1,9 @@
 """Data as users bring it gives the clean result, or an error that names the cause."""
 
 import copy
+import subprocess
+import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -52,6 +55,22 @@ FORMS = {
     "pandas": lambda X: pd.DataFrame(X, columns=NAMES),
     "pandas, mixed": lambda X: pd.DataFrame(X).astype({0: "int16", 1: "Int64", 2: object}),
     "pandas, sparse": lambda X: pd.DataFrame(X).astype({0: pd.SparseDtype(float, 1.0)}),
+    "pandas, MultiIndex": lambda X: pd.DataFrame(
+        X, columns=pd.MultiIndex.from_product([["a"], NAMES])
+    ),
+    "pandas, Arrow decimals": lambda X: (
+        pd.DataFrame(X)
+        .astype(pd.ArrowDtype(pa.float64()))
+        .astype({1: pd.ArrowDtype(pa.decimal128(9, 2))})
+    ),
+    "pandas, decimals": lambda X: pd.DataFrame(X).map(Decimal),
+    "pandas, nullable": lambda X: pd.DataFrame(X).astype("Float32"),
+    "pandas, long doubles": lambda X: pd.DataFrame(X.astype("g")),
+    "matrix": lambda X: sparse.csr_matrix(X).todense(),
+    "Arrow": lambda X: pa.table(dict(zip(NAMES, X.T, strict=True))),
+    "Arrow, mixed": lambda X: pa.table(
+        [X[:, 0].astype("i2"), pa.array(X[:, 1]).cast(pa.decimal128(9, 2)), X[:, 2]], NAMES
+    ),
     "polars": lambda X: pl.DataFrame(X, schema=NAMES),
     "polars, mixed": lambda X: pl.DataFrame(X, schema=NAMES).cast(
         {"age": pl.Int8, "dose": pl.Decimal(9, 2)}
@@ -66,6 +85,19 @@ def test_any_form_gives_the_same_model(estimator, form):
     model = estimator().fit(given, Y)
     assert_allclose(parameters(model), parameters(clean), atol=1e-10)
     assert_allclose(model.predict_proba(given), clean.predict_proba(X), atol=1e-10)
+    assert model.predict(given).tolist() == clean.predict(X).tolist()
+    assert model.predict(FORMS[form](X[:1])).shape == (1,)
+
+
+def test_an_arrow_table_needs_no_pandas(tmp_path):
+    (tmp_path / "pandas.py").write_text("raise ImportError")
+    code = (
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import pyarrow, skl_linear; "
+        "X = pyarrow.table({'a': [0, 1, 2, 3], 'b': [True, False, False, True]}); "
+        "model = skl_linear.CEELogisticClassifier(1.0).fit(X, [0, 0, 1, 1]); "
+        "assert model.predict(X).tolist() == [0, 0, 1, 1]"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @both_estimators
@@ -126,6 +158,15 @@ BAD = {
     "text": (with_column("12"), Y, None, "column 'dose'.*OneHotEncoder"),
     "date": (with_column(pd.Timestamp("2020")), Y, None, "column 'dose'.*dates"),
     "category": (with_column(pd.Categorical(Y)), Y, None, "column 'dose'.*OneHotEncoder"),
+    "repeated names": (pd.DataFrame(X, columns=["a", "a", "b"]), Y, None, "unique column names"),
+    "period": (with_column(pd.Period("2020")), Y, None, "column 'dose'.*dates"),
+    "text among numbers": (with_column([1, "2"] * 100), Y, None, "column 'dose'"),
+    "polars date": (
+        pl.DataFrame({"a": [1, 2], "b": [1, 2]}).cast({"b": pl.Date}),
+        [0, 1],
+        None,
+        "column 'b'",
+    ),
     "polars text": (pl.DataFrame({"a": ["x", "y"]}), [0, 1], None, "column 'a'"),
     "text objects": (np.array([[1, "2"], [3, "4"]], object), [0, 1], None, "column 1"),
     "one-dimensional": (X[:, 0], Y, None, "Reshape your data"),

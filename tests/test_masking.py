@@ -47,3 +47,14 @@ def test_silent_on_pure_noise(recwarn):
         y = rng.choice(n_classes, n_rows, p=rng.dirichlet(np.full(n_classes, 5)))
         LeastSquaresOneOfKClassifier().fit(rng.standard_normal((n_rows, rng.integers(1, 12))), y)
     assert not recwarn.list
+
+
+@pytest.mark.parametrize("direction", [[1, 0], [1, 1]])
+def test_three_blobs_on_a_line_warn_on_every_seed(direction):
+    y = np.repeat([0, 1, 2], 60)
+    for seed in range(40):
+        X = 0.55 * np.random.default_rng(seed).standard_normal((180, 2)) + 3 * np.outer(
+            y, direction
+        )
+        with pytest.warns(MaskedClassWarning, match="class 1,"):
+            LeastSquaresOneOfKClassifier().fit(X, y)

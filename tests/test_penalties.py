@@ -304,3 +304,12 @@ def test_wide_data_with_two_columns_that_differ_in_four_rows():
     X = sparse.hstack((twins, X), format="csr")
     model, exact = (CEELogisticClassifier(C=0.03, tol=tol).fit(X, y) for tol in (1e-6, 1e-12))
     assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("earlier", [{"l1_ratio": 1}, {"bounds": (0, None)}])
+@pytest.mark.parametrize("C", [1.0, np.inf])
+def test_a_warm_start_from_another_kind_of_penalty_gives_the_cold_fit(earlier, C):
+    X, y = overlapping(200, 4, 3)
+    model = CEELogisticClassifier(0.1, warm_start=True, **earlier).fit(X, y)
+    model.set_params(C=C, l1_ratio=0, bounds=None).fit(X, y)
+    assert_allclose(model.coef_, CEELogisticClassifier(C).fit(X, y).coef_, atol=1e-7)

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -183,3 +184,18 @@ def test_the_forest_plot_shows_the_odds_ratios(n_classes):
     drawn = np.array(display.intervals_[n_classes - 1].lines[0].get_xdata(), float)
     assert_allclose(drawn, np.atleast_2d(display.summary.odds_ratio)[-1, 1:] ** 2)
     assert [text.get_text() for text in display.ax_.texts] == ["not identified"] * 2
+
+
+def test_values_may_be_a_series_and_every_figure_pickles():
+    X, y = overlapping(200, 3)
+    X = pd.DataFrame(X, columns=["a", "b", "c"])
+    model = CEELogisticClassifier().fit(X, y)
+    displays = [
+        BoundaryDisplay.from_estimator(model, X, y, values=values, interval="fieller")
+        for values in (X.iloc[0, 1:], X.iloc[0, 1:].to_dict())
+    ]
+    assert float(displays[0].boundary) == float(displays[1].boundary)
+    displays.append(OddsRatioDisplay.from_estimator(model, X, y, per=X.std()))
+    displays.append(PathDisplay.from_estimator(CEELogisticClassifierCV([1, np.inf]).fit(X, y)))
+    for display in displays:
+        assert len(pickle.loads(pickle.dumps(display.figure_)).axes) == len(display.figure_.axes)

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._data.threads import add
 from .._typing import Matrix
-from .._validation.features import is_dask
 
 # Each task of the reduction adds this many partial sums.
 FAN_IN = 8
@@ -28,37 +27,12 @@ def example_rows(X: Any) -> Matrix:
 
 
 def row_chunks(collection: Any) -> list[Any]:
+    """Not optimised: that would give X and y a shuffle each, and fuse their files differently."""
     if not isinstance(collection, da.Array):
-        return list(collection.to_delayed())
+        return list(collection.to_delayed(optimize_graph=False))
     if collection.ndim == 2 and collection.numblocks[1] > 1:
         collection = collection.rechunk({1: -1})
-    return list(collection.to_delayed().ravel())
-
-
-def aligned_chunks(values: Any, X: Any, name: str) -> list[Any]:
-    """``values``, one a row, cut where X is."""
-    count = X.numblocks[0] if isinstance(X, da.Array) else X.npartitions
-    if values is None or (not is_dask(values) and np.ndim(values) == 0):
-        return [values] * count
-    if not is_dask(values) or (isinstance(values, da.Array) and not np.isnan(values.shape[0])):
-        lengths = _lengths(X)
-        values = values if is_dask(values) else np.asarray(values)
-        if len(values) != sum(lengths):
-            raise ValueError(f"X has {sum(lengths):,} rows, but {name} has {len(values):,}.")
-        values = da.asarray(values).rechunk({0: lengths})
-    chunks = row_chunks(values)
-    if len(chunks) != count:
-        raise ValueError(
-            f"X has {count} chunks of rows and {name} has {len(chunks)}, of unknown sizes. Take "
-            "both from one collection, or call compute_chunk_sizes() on each."
-        )
-    return chunks
-
-
-def _lengths(X: Any) -> tuple[int, ...]:
-    if isinstance(X, da.Array) and not np.isnan(X.shape[0]):
-        return X.chunks[0]
-    return dask.compute(*(chunk.shape[0] for chunk in row_chunks(X)))
+    return list(collection.to_delayed(optimize_graph=False).ravel())
 
 
 def plain(chunk: Any) -> Any:

@@ -11,7 +11,8 @@ import numpy as np
 from .._typing import Array
 from .._validation.labels import as_labels, check_length
 from .._validation.weights import check_sample_weight
-from .chunks import aligned_chunks, example_rows, plain, row_chunks, sum_over
+from .chunks import example_rows, plain, row_chunks, sum_over
+from .pairing import paired_chunks
 
 
 def predict_lazily(estimator: Any, method: str, X: Any) -> Any:
@@ -45,6 +46,5 @@ def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
         assert weights is not None
         return weights @ (_predict(estimator, "predict", labels, chunk) == labels), weights.sum()
 
-    others = aligned_chunks(y, X, "y"), aligned_chunks(sample_weight, X, "sample_weight")
-    right, total = sum_over(count, list(zip(row_chunks(X), *others, strict=True)))
+    right, total = sum_over(count, paired_chunks(X, y, sample_weight))
     return float(right / total)

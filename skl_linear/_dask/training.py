@@ -17,7 +17,8 @@ from .._validation.features import check_features, column_peaks, explain_values
 from .._validation.labels import as_labels, check_length, codes_among, encode_labels, require_y
 from .._validation.training import TrainingData, check_size
 from .._validation.weights import check_sample_weight, class_weights, with_weight
-from .chunks import aligned_chunks, example_rows, plain, row_chunks, sum_over
+from .chunks import example_rows, plain, sum_over
+from .pairing import paired_chunks
 
 # The scheduler's share of a pass (see `costs`), which makes fewer, heavier passes worth more.
 SCHEDULING_COST = 2e7
@@ -56,8 +57,7 @@ class DaskTrainingData(TrainingData):
         example, self.names = check_features(example_rows(X))
         self.n_features = example.shape[1]
         require_y(y)
-        others = aligned_chunks(y, X, "y"), aligned_chunks(sample_weight, X, "sample_weight")
-        chunks = list(zip(row_chunks(X), *others, strict=True))
+        chunks = paired_chunks(X, y, sample_weight)
         found = sum_over(partial(_survey, SAMPLE_ROWS[0] // len(chunks) + 2, self.names), chunks)
         self.chunks = [chunk for chunk, survey in zip(chunks, found, strict=True) if survey]
         self.surveys = [survey for survey in found if survey]

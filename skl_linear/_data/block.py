@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._typing import Array, Matrix
 from . import costs
@@ -199,6 +200,17 @@ class Block(ABC):
     def own_class(self) -> Array:
         """Where each row's own class lies in flattened ``(K, rows)`` scores."""
         return self.labels.astype(np.intp) * self.n_rows + np.arange(self.n_rows)
+
+
+def joined(parts: list[Block]) -> Block:
+    """The rows of several blocks as one."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    X = (sparse.vstack if sparse.issparse(first.X) else np.concatenate)([p.X for p in parts])
+    labels = np.concatenate([part.labels for part in parts])
+    weights = None if first.weights is None else np.concatenate([p.row_weights() for p in parts])
+    return first.kind(X, labels, weights, first.intercept)
 
 
 def count_classes(codes: Array, weights: Array | None, n_classes: int) -> Array:

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._typing import Array
 from . import costs
-from .block import Block
+from .block import Block, joined
 from .threads import Largest
 
 # No method is chosen that would copy more values than this (400 MB).
@@ -119,14 +118,7 @@ class Source(ABC):
 
     def gather(self, choose: Callable[[Block], Block]) -> Block:
         """Join the rows chosen from each block into one block in memory."""
-        parts = self.sum(lambda block: [choose(block)], large=True)
-        if len(parts) == 1:
-            return parts[0]
-        stack = sparse.vstack if self.is_sparse else np.concatenate
-        X = stack([part.X for part in parts])
-        labels = np.concatenate([part.labels for part in parts])
-        weights = None if parts[0].weights is None else np.concatenate([p.weights for p in parts])
-        return parts[0].kind(X, labels, weights, self.intercept)
+        return joined(self.sum(lambda block: [choose(block)], large=True))
 
     @property
     def has_whole(self) -> bool:

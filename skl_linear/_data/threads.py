@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -42,7 +42,8 @@ class _Process:
 
     def __init__(self) -> None:
         self.ownership = threading.Lock()
-        self.limiter: Any = None
+        # threadpoolctl lets other threads set a limit again only once a `with` block has ended.
+        self.limit = ExitStack()
         self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="skl_linear")
 
     def try_to_own(self) -> None:
@@ -51,20 +52,19 @@ class _Process:
             allowed = _blas_threads()
             if allowed == 1:
                 return
-            self.limiter = _blas().limit(limits=1)
-            # Another thread's limit can overrule ours, and then BLAS keeps its threads.
-            _local.owned_threads = max(allowed // _blas_threads(), 1)
+            self.limit.enter_context(_blas().limit(limits=1))
+            if _blas_threads() == 1:
+                _local.owned_threads = allowed
+            else:  # Another thread's limit overrules ours, and is not ours to restore later.
+                self.limit.close()
 
     def release(self) -> None:
         if _local.owned_threads:
-            self.restore()
-            _local.owned_threads = 0
-            self.ownership.release()
-
-    def restore(self) -> None:
-        if self.limiter is not None:
-            self.limiter.restore_original_limits()
-            self.limiter = None
+            try:
+                self.limit.close()
+            finally:
+                _local.owned_threads = 0
+                self.ownership.release()
 
 
 class _Local(threading.local):
@@ -80,7 +80,7 @@ _local = _Local()
 def _reset_after_fork() -> None:
     """A forked child has none of its parent's threads, and none of their fits."""
     global _process, _local
-    _process.restore()
+    _process.limit.close()
     _process, _local = _Process(), _Local()
 
 
@@ -113,11 +113,9 @@ def n_threads() -> int:
     return _local.owned_threads or 1
 
 
-@contextmanager
-def blas_threads() -> Iterator[None]:
+def blas_threads() -> AbstractContextManager[Any]:
     """Lend our threads back to BLAS, for one long call that cannot be split into blocks."""
-    with _blas().limit(limits=n_threads() if n_threads() > 1 else None):
-        yield
+    return _blas().limit(limits=n_threads()) if n_threads() > 1 else nullcontext()
 
 
 def run(task: Callable[[int], Any], count: int) -> list[Any]:
@@ -125,7 +123,7 @@ def run(task: Callable[[int], Any], count: int) -> list[Any]:
     n_helpers = min(n_threads(), count) - 1
     if n_helpers < 1:
         return [task(index) for index in range(count)]
-    results: list[Any] = [None] * count
+    results: dict[int, Any] = {}
     pending = iter(range(count))
 
     def work() -> None:
@@ -142,15 +140,18 @@ def run(task: Callable[[int], Any], count: int) -> list[Any]:
         with _blas().limit(limits=1):  # Some BLAS builds keep a limit for each thread.
             work()
 
-    helpers = [_process.pool.submit(help_out) for _ in range(n_helpers)]
+    helpers = []
     try:
+        with suppress(RuntimeError):  # Once the main thread has ended, the pool takes no work.
+            for _ in range(n_helpers):
+                helpers.append(_process.pool.submit(help_out))
         work()
     finally:
         started = [helper for helper in helpers if not helper.cancel()]
         wait(started)
     for helper in started:
         helper.result()
-    return results
+    return [results[index] for index in range(count)]
 
 
 def add(left: Any, right: Any) -> Any:

@@ -97,7 +97,7 @@ def _behind(steps: list[tuple[str, Any]], model: Unwrapped) -> Unwrapped:
 
 def _affine_map(name: str, step: Any) -> tuple[Any, Any, Any]:
     """The step as ``factor * (x - centre) + offset``."""
-    if getattr(step, "clip", False) is True:
+    if isinstance(step, MinMaxScaler | MaxAbsScaler) and getattr(step, "clip", False):
         raise ValueError(f"Step {name!r} is not affine, since it has clip=True.")
     if isinstance(step, StandardScaler):
         return 1 / step.scale_ if step.with_std else 1, step.mean_ if step.with_mean else 0, 0

@@ -72,6 +72,9 @@ class Descent:
     def begin(self, objective: Objective, start: Array) -> Point:
         """The first point, with a preconditioner for it; in float32 if that pays and has room."""
         start = objective.penalty.clip(start)
+        if len(start) > 1:  # No step changes what all classes share, and the optimum has none.
+            penalty = objective.penalty
+            start = start - start.mean(axis=0) * (penalty.is_smooth or penalty.unconstrained)
         if self._may_use_single and begins_single(self.source, self.curvature.previous):
             with suppress(FloatingPointError):
                 point = self.curvature.begin(objective, start, single=True)

@@ -11,7 +11,7 @@ from .._solvers.least_squares.solve import needs_gram, solve_least_squares, solv
 from .._solvers.least_squares.temperature import fit_temperature
 from .._typing import Array
 from .._validation.training import TrainingData
-from .folds import Judge
+from .judge import Candidate, Judge
 
 # Held-out scores are computed for as many alphas at once as fit in this many values, or in X's.
 HELD_OUT_VALUES = 2**23
@@ -24,9 +24,9 @@ LEAST_KEPT = 1e-4
 def leave_one_out(
     data: TrainingData, source: Source, judge: Judge, alphas: Array
 ) -> tuple[Array, Array, Moments | None]:
-    """Scores, shape ``(1, alphas)``; the paths of the whole fit; and its moments, if known."""
+    """Scores, shape ``(1, alphas, 2)``; the paths of the whole fit; and its moments, if known."""
     alphas = alphas / data.weight_scale
-    spectrum = Spectrum(source, alphas.min())
+    spectrum = Spectrum(source)
     rows = np.arange(source.n_rows) if data.rows is None else data.rows
     through = data.among_all_classes(np.eye(source.n_scores), np.zeros(source.n_scores))
     every = slice(None, None, source.n_rows // TEMPERATURE_ROWS + 1)
@@ -34,14 +34,16 @@ def leave_one_out(
     at_once = max(max(HELD_OUT_VALUES, int(source.n_entries)) // (len(rows) * source.n_scores), 1)
     scores = []
     for start in range(0, len(alphas), at_once):
-        for held_out in spectrum.held_out(alphas[start : start + at_once]):
+        some = alphas[start : start + at_once]
+        for alpha, held_out in zip(some, spectrum.held_out(some), strict=True):
             temperature = 1.0
             if judge.needs_probabilities:
                 sizes = source.class_totals / data.units
                 temperature = fit_temperature(
                     held_out[:, every], data.labels[every], weights, sizes
                 )
-            scores.append(judge.score_held_out(held_out, rows, through, temperature))
+            candidate = _candidate(data, alpha, through, temperature)
+            scores.append(judge.score_held_out(held_out, rows, candidate))
     paths = [np.column_stack(data.model(source, spectrum.params(alpha))) for alpha in alphas]
     return (
         np.array([scores]),
@@ -58,24 +60,29 @@ def k_fold(
     splits: list[tuple[Array, Array]],
     task: Task | None,
 ) -> tuple[Array, Array, Moments | None]:
-    """Scores, shape ``(folds, alphas)``; each fold's paths; and the whole's moments, if known."""
+    """Scores, shape ``(folds, alphas, 2)``; each fold's paths; the whole's moments, if known."""
     alphas = alphas / data.weight_scale
     whole = Moments.of(source) if needs_gram(source, alphas.min()) else None
     scores, paths = [], []
     for train, test in splits:
         fold = task and task.subtask("fold", max_subtasks=len(alphas))
         calibrate = judge.needs_probabilities or task is not None
-        fits, held_out = (
-            _fit_fold(data, source, whole, data.subset(train), alphas, calibrate),
-            data.X[test],
-        )
-        scores.append([judge.score(held_out, test, *fit) for fit in fits])
+        held_out = data.X[test]
+        fits = _fit_fold(data, source, whole, data.subset(train), alphas, calibrate)
+        candidates = [_candidate(data, a, *fit) for a, fit in zip(alphas, fits, strict=True)]
+        scores.append([judge.score(held_out, test, candidate) for candidate in candidates])
         paths.append([np.column_stack(model) for model, _ in fits])
         if fold:
-            stops = [judge.report(fold, data, held_out, test, *fit) for fit in fits]
+            stops = [judge.report(fold, held_out, test, candidate) for candidate in candidates]
             if fold.end() or any(stops):
                 break
     return np.array(scores), np.array(paths), whole
+
+
+def _candidate(
+    data: TrainingData, alpha: float, model: tuple[Array, Array], temperature: float
+) -> Candidate:
+    return Candidate(model, {"alpha": alpha * data.weight_scale, "temperature_": temperature})
 
 
 def _fit_fold(

@@ -14,7 +14,7 @@ from .._solvers.logistic.path import solve_path
 from .._typing import Array
 from .._validation.penalty import PenaltyTerms
 from .._validation.training import TrainingData
-from .folds import Judge
+from .judge import Candidate, Judge
 
 # With passes cheaper than this, folds on threads would only wait for the interpreter.
 THREADED_COST = 300_000.0
@@ -23,6 +23,7 @@ THREADED_COST = 300_000.0
 class Fold(NamedTuple):
     """Each array starts with the axes ``(n_l1_ratios, n_cs)``."""
 
+    #: The last axis holds the score, and the one that settles ties.
     scores: Array
     paths: Array
     n_iter: Array
@@ -58,17 +59,19 @@ class Search(NamedTuple):
 
     def run(self, train: Array, test: Array, guide: Array | None, task: Task | None) -> Fold:
         """Fit and score each candidate on one fold. Any that a callback cuts off are left NaN."""
-        data, held_out = self.terms.data.subset(train), self.judge.X[test]
+        data, held_out = self.terms.data.subset(train), self.terms.data.X[test]
         shape = len(self.ratios), len(self.Cs)
         n_rows = 1 if len(data.classes) == 2 else len(data.classes)
         paths = np.full((*shape, n_rows, data.n_features + 1), np.nan)
-        fold = Fold(np.full(shape, np.nan), paths, np.zeros(shape, int), np.ones(shape, bool))
+        fold = Fold(np.full((*shape, 2), np.nan), paths, np.zeros(shape, int), np.ones(shape, bool))
         with closing(self._fits(data, guide)) as fits:
             for at, model, n_iter, converged in fits:
-                fold.scores[at] = self.judge.score(held_out, test, model, 1.0)
+                C, ratio = float(self.Cs[at[1]]), float(self.ratios[at[0]])
+                candidate = Candidate(model, {"C": C, "C_": C, "l1_ratio": ratio})
+                fold.scores[at] = self.judge.score(held_out, test, candidate)
                 fold.paths[at] = np.column_stack(model)
                 fold.n_iter[at], fold.converged[at] = n_iter, converged
-                if task and self.judge.report(task, data, held_out, test, model, 1.0):
+                if task and self.judge.report(task, held_out, test, candidate):
                     break
         if task:
             task.end()
@@ -79,7 +82,7 @@ class Search(NamedTuple):
         if model := data.lone_class_model(warn=False):
             yield from ((at, model, 1, True) for at in np.ndindex(len(self.ratios), len(order)))
             return
-        with data.source(self.terms.intercept, penalised=True) as source:
+        with data.source(self.terms.intercept, penalised=self.Cs.max() < np.inf) as source:
             for row, ratio in enumerate(self.ratios):
                 penalties = [self.terms.penalty(C, ratio) for C in self.Cs[order]]
                 starts = None if guide is None else _starts(data, source, guide[row, order])

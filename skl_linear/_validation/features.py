@@ -1,26 +1,20 @@
 """X: its type, its column names and its values."""
 
-import numbers
-import sys
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NoReturn
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
 from .._typing import Array, Matrix
+from .frames import ENCODE, NUMERIC_KINDS, read_frame, refuse_columns
 from .text import listing, name_columns
 
-NUMERIC_KINDS = "biuf"
 # Squares of values beyond this, or columns entirely below its inverse, leave float64's range.
 LARGEST_VALUE = 1e140
 # Values are searched for the cause of an error in runs of about this many.
 RUN_VALUES = 2**20
-ENCODE = (
-    "X must be numeric: encode text and categories with OneHotEncoder, and turn dates into "
-    "numbers, for example in a ColumnTransformer."
-)
 
 
 def check_features(X: Matrix) -> tuple[Matrix, Array | None]:
@@ -34,14 +28,10 @@ def check_features(X: Matrix) -> tuple[Matrix, Array | None]:
         return X.tocsr(), None
     refuse_dask(X, "X")
     names = None
-    if "pyarrow" in sys.modules and isinstance(X, sys.modules["pyarrow"].Table):
-        X = X.to_pandas()
-    if _is_frame(X, "pandas"):
-        names, X = column_names(X), _from_pandas(X)
-    elif _is_frame(X, "polars"):
-        names, X = column_names(X), _from_polars(X)
+    if frame := read_frame(X):
+        X, names = frame
     elif np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
+        X = np.asarray(np.ma.filled(X.astype(np.float64), np.nan))
     elif not sparse.issparse(X):
         X = _from_objects(X)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in NUMERIC_KINDS:
@@ -107,66 +97,8 @@ def refuse_dask(value: Any, name: str) -> None:
         )
 
 
-def _is_frame(X: Any, library: str) -> bool:
-    return library in sys.modules and isinstance(X, sys.modules[library].DataFrame)
-
-
-def column_names(frame: Any) -> Array | None:
-    columns = frame.columns
-    names = np.array(columns if isinstance(columns, list) else columns.array, dtype=object)
-    is_text = [isinstance(name, str) for name in names.tolist()]
-    if any(is_text) and not all(is_text):
-        raise TypeError(
-            "Feature names are only supported if all input features have string names, but X "
-            "mixes strings with other names. Convert them with X.columns = X.columns.astype(str)."
-        )
-    return names if any(is_text) else None
-
-
 def same_names(left: Array | None, right: Array | None) -> bool:
     return left is right if left is None or right is None else left.tolist() == right.tolist()
-
-
-def _from_pandas(frame: Any) -> Matrix:
-    dtypes = frame.dtypes.tolist()
-    other = [index for index, dtype in enumerate(dtypes) if dtype.kind not in NUMERIC_KINDS]
-    bad = [
-        i
-        for i in other
-        if dtypes[i] != np.dtype(object) or not _all_numbers(frame.iloc[:, i].dropna())
-    ]
-    if bad:
-        _refuse_columns(frame.columns[bad], dtypes[bad[0]])
-    distinct = set(dtypes)
-    if len(distinct) == 1 and not other and isinstance(dtypes[0], np.dtype):
-        return frame.to_numpy()
-    if any(isinstance(dtype, sys.modules["pandas"].SparseDtype) for dtype in distinct):
-        return _from_sparse_frame(frame)
-    if all(isinstance(dtype, np.dtype) for dtype in distinct) and not other:
-        return frame.to_numpy(np.float64)
-    return np.array(list(_float_columns(frame))).T
-
-
-def _from_sparse_frame(frame: Any) -> Matrix:
-    """Column by column, since some may be dense or have another fill value than zero."""
-    columns = [sparse.csr_array(column[np.newaxis]) for column in _float_columns(frame)]
-    return sparse.vstack(columns).T.tocsr()
-
-
-def _float_columns(frame: Any) -> Iterator[Array]:
-    return (column.to_numpy(np.float64, na_value=np.nan) for _, column in frame.items())
-
-
-def _from_polars(frame: Any) -> Array:
-    polars = sys.modules["polars"]
-    dtypes = frame.dtypes
-    bad = [
-        i for i, dtype in enumerate(dtypes) if not (dtype.is_numeric() or dtype == polars.Boolean)
-    ]
-    if bad:
-        _refuse_columns([frame.columns[index] for index in bad], dtypes[bad[0]])
-    is_plain = len(set(dtypes)) == 1 and dtypes[0].is_float()
-    return (frame if is_plain else frame.cast(polars.Float64)).to_numpy()
 
 
 def _from_objects(X: Any) -> Any:
@@ -176,19 +108,9 @@ def _from_objects(X: Any) -> Any:
     if values.dtype.kind == "O" and values.ndim == 2:
         bad = [i for i, column in enumerate(values.T) if any(isinstance(v, str) for v in column)]
         if bad:
-            _refuse_columns(bad, "str")
+            refuse_columns(bad, "str")
         return values.astype(np.float64)
-    return X if isinstance(X, np.ndarray) else values
-
-
-def _all_numbers(values: Any) -> bool:
-    return all(issubclass(kind, numbers.Number | np.bool_) for kind in set(map(type, values)))
-
-
-def _refuse_columns(columns: Any, dtype: Any) -> NoReturn:
-    raise ValueError(
-        f"Could not convert {listing('column', columns)} of X to float (found {dtype}). {ENCODE}"
-    )
+    return values
 
 
 def column_peaks(X: Matrix) -> Array:

@@ -36,8 +36,10 @@ def as_labels(y: Any) -> Array:
         return labels[:, 0]
     if labels.ndim != 1 or sparse.issparse(y):
         raise ValueError(
-            f"y should be a 1d array, got an array of shape {labels.shape} instead. For one-hot "
-            "targets pass y.argmax(axis=1); for multilabel ones use OneVsRestClassifier."
+            f"y should be a 1d array, got an array of shape {labels.shape} instead. If each row "
+            "holds a single 1, pass y.argmax(axis=1). For counts, give each row once for each "
+            "class, with the counts as sample_weight. For multilabel targets use "
+            "OneVsRestClassifier."
         )
     if labels.dtype.kind == "U" and isinstance(y, list | tuple):
         return labels if set(map(type, y)) <= {str, np.str_} else np.array(y, dtype=object)

@@ -121,7 +121,9 @@ def boundary_interval(
     with likelihood_of(estimator, X, y, sample_weight, covariance) as likelihood:
         if likelihood.original.n_classes > 2:
             raise ValueError("boundary_interval needs two classes. Fit the pair that you want.")
-        line = line_through(estimator, X, sample_weight, feature, values or {})
+        line = line_through(
+            estimator, X, sample_weight, feature, {} if values is None else dict(values)
+        )
         contrasts = _contrasts(likelihood, line)
         score, spread = (
             contrasts @ likelihood.estimates,

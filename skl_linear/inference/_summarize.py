@@ -7,6 +7,7 @@ from scipy.special import chdtrc, logit, ndtri
 
 from .._typing import Array, Matrix
 from .._validation.parameters import check_choice, check_number
+from .._validation.text import listing
 from ._likelihood import Likelihood, likelihood_of
 from ._profile import extreme
 from ._summary import Summary
@@ -69,7 +70,7 @@ def summarize(
     check_method(check_choice(intervals, "intervals", ("wald", "profile")), covariance)
     with likelihood_of(estimator, X, y, sample_weight, covariance, reference) as likelihood:
         coef, std_err, limits = _table(likelihood, quantile, intervals == "profile")
-        statistics = _statistics(likelihood)
+        statistics, notes = _statistics(likelihood), _why_unidentified(likelihood)
     classes = likelihood.model.classes_.tolist()
     if len(classes) == 2:
         sign = -1 if likelihood.reference else 1
@@ -86,6 +87,7 @@ def summarize(
         covariance=covariance,
         firth=bool(likelihood.model.firth),
         fit_intercept=likelihood.original.intercept,
+        notes=notes,
         **statistics,
     )
 
@@ -146,3 +148,21 @@ def _statistics(likelihood: Likelihood) -> dict[str, Any]:
         "lr_df": freedom,
         "lr_p_value": float(chdtrc(freedom, ratio)) if freedom else 1.0,
     }
+
+
+def _why_unidentified(likelihood: Likelihood) -> tuple[str, ...]:
+    if likelihood.columns is None:
+        return ()
+    centred, shift = likelihood.columns.centred, likelihood.original.shift
+    dropped = np.isin(np.arange(len(centred.mean)), likelihood.columns.factor.dropped)
+    is_zero = (centred.moments.squares == 0) & (True if shift is None else shift == 0)
+    causes = {
+        "zero in every row, as an empty cell of a table is": dropped & is_zero,
+        "constant, and so a second intercept": dropped & ~centred.varies & ~is_zero,
+        "determined by the other terms, as one level of a category is": dropped & centred.varies,
+    }
+    return tuple(
+        f"Drop {listing('column', np.array(likelihood.names, object)[found])}: {cause}."
+        for cause, found in causes.items()
+        if found.any()
+    )

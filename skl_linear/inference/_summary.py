@@ -30,6 +30,8 @@ class Summary:
         ``z`` and ``p_value`` are Wald's, whichever intervals were asked for.
     conf_int : ndarray
         The coefficients' lower and upper limits, along a last axis.
+    notes : tuple of str
+        Why any terms are not identified, and what to drop.
     level, intervals, covariance, firth, fit_intercept
         How they were found.
     n_observations : float
@@ -61,6 +63,7 @@ class Summary:
     lr_statistic: float
     lr_df: int
     lr_p_value: float
+    notes: tuple[str, ...] = ()
 
     @property
     def identified(self) -> Array:
@@ -186,9 +189,7 @@ class Summary:
             f"AIC {self.aic:.3f}, BIC {self.bic:.3f}, McFadden R2 {self.mcfadden_r2:.4f}",
             f"{test} {self.lr_statistic:.3f} on {self.lr_df} df, p {_p_value(self.lr_p_value)}",
         ]
-        if not self.identified.all():
-            lines.append("Some columns depend on each other: drop one level of each category.")
-        return lines
+        return [*lines, *self.notes]
 
 
 def _cells(row: Array) -> list[str]:

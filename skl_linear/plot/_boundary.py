@@ -140,7 +140,8 @@ class BoundaryDisplay:
         if check_choice(response, "response", ("auto", "probability", "score")) == "auto":
             is_squares = hasattr(unwrap(estimator).classifier, "temperature_")
             response = "score" if is_squares else "probability"
-        shown, held, note = choose_slice(boundary, X, features, values or {})
+        values = {} if values is None else dict(values)
+        shown, held, note = choose_slice(boundary, X, features, values)
         view = in_order(boundary.slice(held), shown)
         limits = None
         if interval is not None:
@@ -154,7 +155,7 @@ class BoundaryDisplay:
                 estimator, given, y, sample_weight, probability=probability, **options
             )
         weights = check_sample_weight(sample_weight, X.shape[0])
-        rows = rows_on_slice(X, boundary, values or {})
+        rows = rows_on_slice(X, boundary, values)
         X, codes, weights = (
             part if part is None or rows is None else part[rows] for part in (X, codes, weights)
         )

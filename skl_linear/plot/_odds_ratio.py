@@ -6,7 +6,7 @@ from typing import Any, Self
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from .._typing import Array, Matrix
 from .._validation.features import by_position
@@ -93,7 +93,7 @@ class OddsRatioDisplay:
             This display.
         """
         summary, n_classes = self.summary, len(self.summary.classes)
-        names, ratios = self._ratios(per or {})
+        names, ratios = self._ratios({} if per is None else dict(per))
         size = 7, min(1.3 + 0.22 * len(names) * (1 + 0.4 * n_classes), 60)
         self.ax_ = axes = plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
         self.figure_, rows, self.intervals_ = axes.figure, np.arange(len(names)), {}
@@ -141,7 +141,7 @@ class OddsRatioDisplay:
         span = np.log10(ax.get_xlim()[1] / ax.get_xlim()[0])
         steps = (1.0, 2.0, 5.0) if span < 3 else (1.0,)
         ax.xaxis.set_major_locator(MaxNLocator(6) if span < 0.8 else LogLocator(subs=steps))
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set_yticks(range(len(names)), names, **PLAIN)
         ax.grid(axis="y", color="#eeeeee")

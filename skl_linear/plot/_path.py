@@ -110,6 +110,7 @@ class PathDisplay:
         score_name = model.scoring or unnamed
         score_name = score_name if isinstance(score_name, str) else "score"
         order = np.argsort(values)
+        order = order[(values[order] > 0) & (values[order] < np.inf)]  # The axis is logarithmic.
         path = values[order], scores[:, order], coefs[order]
         return cls(*path, chosen, names, parameter_name=name, score_name=score_name).plot(ax)
 
@@ -153,7 +154,9 @@ class PathDisplay:
         return self
 
     def _draw_coefficients(self, ax: Axes) -> None:
-        at_choice = np.abs(self.coefs[np.abs(self.values - self.chosen).argmin()])
+        at_choice = np.abs(
+            self.coefs[np.abs(self.values - min(self.chosen, self.values[-1])).argmin()]
+        )
         order = np.lexsort((-np.abs(self.coefs).max(axis=0), -at_choice))
         rest = [np.column_stack((self.values, self.coefs[:, j])) for j in order[NAMED:MOST_DRAWN]]
         ax.add_collection(LineCollection(rest, color="lightgray", linewidth=0.8))

@@ -1,5 +1,6 @@
 """Exact leave-one-out scores for every alpha, from one decomposition on the smaller side."""
 
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,30 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from ..._data.array_source import ArraySource
-from ..._data.block import Block
+from ..._data.block import Block, joined
+from ..._data.mapped import MappedSource
 from ..._data.source import Source
+from ..._data.threads import add
 from ..._floats import EPS
 from ..._model.moments import Centred, Moments
 from ..._typing import Array
-from ..factor import factor_columns
+from ..factor import ROUNDINGS, Factor, factor_columns
 from .dual import RowSpace
+from .primal import solve_primal
 from .solve import NEVER_DIRECT
 
-# An eigenvalue is right to 1e-16 of the largest. With the penalty it must exceed this share of it.
+# An eigenvalue is right to 1e-16 of the largest, so it keeps seven digits above this share of it.
 RESOLVED = 1e-9
+# A leverage within this many of its own roundings of 1 leaves too few digits in their difference.
+CANCELLING = 1e9
+# A row is refitted if the bound on the rounding of its held-out scores is above this.
+DOUBTFUL = 1e-4
 
 
 class Spectrum:
-    """The centred Gram matrix as ``axes.T @ diag(values) @ axes``."""
+    """The centred Gram matrix as ``axes.T @ diag(values) @ axes``, with every value positive."""
 
-    def __init__(self, source: Source, least_alpha: float) -> None:
+    def __init__(self, source: Source) -> None:
         if min(source.n_rows, source.n_features) > NEVER_DIRECT:
             raise ValueError(
                 f"Leave-one-out needs at most {NEVER_DIRECT:,} rows or {NEVER_DIRECT:,} features. "
@@ -34,19 +42,21 @@ class Spectrum:
             self.space = RowSpace(source.whole())
             source = ArraySource.of(self.space.reduced, source.n_classes)
         self.source, self.centred = source, Centred(Moments.of(source), source.intercept)
-        values, vectors = linalg.eigh(self.centred.gram(), driver="evd", check_finite=False)
-        if values[0] + least_alpha < RESOLVED * values[-1]:
-            values, vectors = self._by_jacobi()
-        self.values, self.axes = np.maximum(values, 0.0), vectors.T
-        self.cross = self.centred.cross @ vectors
+        self.values, vectors, self.rounding = self._decompose()
+        self.axes, self.cross = vectors.T, self.centred.cross @ vectors
 
-    def _by_jacobi(self) -> tuple[Array, Array]:
-        """Slower, but each eigenvalue is right to its own size, whatever the columns' units."""
-        factor, _ = factor_columns(self.source, self.centred)
-        square = np.zeros((factor.size, factor.size))
-        square[: factor.rank] = factor.root()
-        sizes, _, vectors, scaling, _, _ = lapack.dgejsv(square, joba=2, jobu=3, jobv=0)
-        return np.square(sizes[: factor.rank] * scaling[0] / scaling[1]), vectors[:, : factor.rank]
+    def _decompose(self) -> tuple[Array, Array, float]:
+        """The values, the axes as columns, and the rounding error of a leverage."""
+        values, vectors = linalg.eigh(self.centred.gram(), driver="evd", check_finite=False)
+        if not values[0] > RESOLVED * values[-1]:
+            factor, by_qr = factor_columns(self.source, self.centred)
+            kept = slice(factor.size - factor.rank, None)
+            values, vectors = values[kept], vectors[:, kept]
+            if not factor.rank:
+                return values, vectors, EPS
+            if not values[0] > RESOLVED * values[-1]:
+                return *_by_jacobi(factor), EPS / factor.least_pivot ** (2 if by_qr is None else 1)
+        return values, vectors, EPS * values[-1] / values[0]
 
     def params(self, alpha: float) -> Array:
         """The fit to all the rows."""
@@ -55,23 +65,106 @@ class Spectrum:
         return params if self.space is None else self.space.expand(params)
 
     def held_out(self, alphas: Array) -> Array:
-        """Each row's scores from a fit without it, shape ``(alphas, m, rows)``."""
+        """Each row's scores from a fit without it, shape ``(alphas, m, rows)``.
+
+        That fit's error is the whole fit's, divided by one minus the row's leverage.
+        """
         centred, n_classes = self.centred, self.source.n_classes
         shrinkage = 1 / (self.values + alphas[:, np.newaxis])
-        rotation = centred.params(self.axes, 0.0)
-        slopes = (shrinkage[:, np.newaxis] * self.cross).reshape(-1, len(self.values))
+        slopes = (shrinkage[:, np.newaxis] * self.cross).reshape(len(alphas) * len(self.cross), -1)
+        least_spare = min(CANCELLING * self.rounding, 0.1)
 
-        def visit(block: Block) -> list[Any]:
-            rotated, targets = block.scores(rotation), block.targets(n_classes)
+        def visit(block: Block) -> tuple[list[Array], list[Array], list[Block]]:
+            rotated, targets = block.scores(self._rotation), block.targets(n_classes)
             errors = (slopes @ rotated).reshape(len(alphas), len(targets), -1)
             errors += centred.target_mean[:, np.newaxis] - targets
             leverages = shrinkage @ np.square(rotated, out=rotated)
-            leverages = block.weighted(leverages + centred.intercept / centred.weight)
-            errors /= np.maximum(1 - leverages, EPS)[:, np.newaxis]
+            spare = 1 - block.weighted(leverages + centred.intercept / centred.weight)
+            errors /= spare[:, np.newaxis]
             errors += targets
-            return [errors]
+            is_high = spare.min(axis=0) < least_spare
+            return [errors], [is_high], [block.take(np.flatnonzero(is_high))]
 
-        def in_chunks(block: Block) -> list[Any]:
-            return [part for _, chunk in block.chunks(block.width) for part in visit(chunk)]
+        def in_chunks(block: Block) -> Any:
+            return reduce(add, (visit(chunk) for _, chunk in block.chunks(block.width)))
 
-        return np.concatenate(self.source.sum(in_chunks, large=True), axis=2)
+        parts, is_high, high = self.source.sum(in_chunks, large=True)
+        scores, positions = np.concatenate(parts, axis=2), np.flatnonzero(np.concatenate(is_high))
+        if len(positions):
+            scores[..., positions] = self._of_high_leverage(joined(high), positions, alphas)
+        return scores
+
+    @cached_property
+    def _rotation(self) -> Array:
+        return self.centred.params(self.axes, 0.0)
+
+    def _of_high_leverage(self, rows: Block, positions: Array, alphas: Array) -> Array:
+        """`held_out` for rows whose error and spare leverage are both lost in a subtraction.
+
+        Each is split into its value with no penalty, and what the penalty adds. With no penalty
+        the hat matrix P is a projection that is orthogonal to the residuals r, so both follow from
+        the other rows: ``h (1 - h) = sum_j P_ij**2`` and ``h r_i = -sum_j P_ij r_j``, over j != i.
+        """
+        centred, n_classes = self.centred, self.source.n_classes
+        roots, rotated = np.sqrt(rows.row_weights()), rows.scores(self._rotation)
+        columns = centred.params((rotated.T / self.values) @ self.axes, 0.0)
+        if centred.intercept:
+            columns[:, -1] += 1 / centred.weight
+        exact = centred.params(self.cross / self.values @ self.axes, centred.target_mean)
+
+        def visit(block: Block) -> Any:
+            total = None
+            for run, chunk in block.chunks(block.width):
+                scale = np.sqrt(chunk.row_weights())
+                hat = chunk.scores(columns) * scale * roots[:, np.newaxis]
+                own = positions - block.first_row - (run.start or 0)
+                is_here = (own >= 0) & (own < chunk.n_rows)
+                hat[is_here, own[is_here]] = 0.0
+                residuals = (chunk.targets(n_classes) - chunk.scores(exact)) * scale
+                total = add(total, (np.square(hat).sum(axis=1), residuals @ hat.T))
+            return total
+
+        squares, products = self.source.sum(visit, large=True)
+        leverages = (1 + np.sqrt(np.maximum(1 - 4 * squares, 0.0))) / 2
+        is_alone = np.sqrt(squares) <= ROUNDINGS * self.rounding
+        is_alone |= len(self.values) + centred.intercept == self.source.n_rows
+        spare, residuals = (
+            squares / leverages * ~is_alone,
+            products / -leverages / roots * ~is_alone,
+        )
+        # Where a row's leverage is exactly 1, alpha cancels, so that it may even be 0.
+        factors = np.where(is_alone, 1.0, alphas[:, np.newaxis])
+        lost = 1 / (self.values * (self.values + alphas[:, np.newaxis]))
+        spare = spare + factors * (lost @ np.square(rotated * roots))
+        residuals = residuals + factors[:, np.newaxis] * (
+            lost[:, np.newaxis] * self.cross @ rotated
+        )
+        scores = rows.targets(n_classes) - residuals / spare[:, np.newaxis]
+        # A lone row of a huge column is predicted by the rounding of the other axes. Refit those.
+        errors = (
+            self.rounding
+            * factors
+            * (lost @ (np.abs(self.cross).max(axis=0) * np.sqrt(self.values)))[:, None]
+        )
+        for row in np.flatnonzero(np.any(errors > DOUBTFUL * spare, axis=0)):
+            scores[..., row] = self._refitted(rows.take(np.array([row])), positions[row], alphas)
+        return scores
+
+    def _refitted(self, row: Block, position: int, alphas: Array) -> Array:
+        def without(block: Block) -> Block:
+            return block.take(np.flatnonzero(np.arange(block.n_rows) + block.first_row != position))
+
+        rest = MappedSource(self.source, without, self.source.n_features, self.source.is_sparse)
+        centred = Centred(Moments.of(rest), rest.intercept)
+        fits = (solve_primal(rest, centred, alpha)[1] for alpha in alphas)
+        return np.array(
+            [row.scores(centred.params(coef, centred.target_mean))[:, 0] for coef in fits]
+        )
+
+
+def _by_jacobi(factor: Factor) -> tuple[Array, Array]:
+    """Slower, but each eigenvalue is right to its own size, whatever the columns' units."""
+    square = np.zeros((factor.size, factor.size))
+    square[: factor.rank] = factor.root()
+    sizes, _, vectors, scaling, _, _ = lapack.dgejsv(square, joba=2, jobu=3, jobv=0)
+    return np.square(sizes[: factor.rank] * scaling[0] / scaling[1]), vectors[:, : factor.rank]

@@ -6,9 +6,9 @@ from ..._typing import Array
 from .fit import Scored
 from .temperature import by_class
 
-# A class is lost when at most this share of it is predicted, and recoverable from this share.
-LOST = 0.2
-RECOVERED = 0.65
+# A class is lost if under this share of it is predicted, and recoverable if this much more can be.
+LOST = 0.5
+RECOVERED = 0.45
 # It is sizeable from this share of the weight, or from half an equal share if that is less.
 SIZEABLE = 0.05
 # The fewest rows from which to judge a class when they are a sample of more.
@@ -28,7 +28,7 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
         return np.bincount(labels, weights * (scores.argmax(axis=0) == labels), n_classes) / shares
 
     own = recall(scores)
-    lost = (own <= LOST) & (shares >= min(SIZEABLE, 0.5 / n_classes))
+    lost = (own < LOST) & (shares >= min(SIZEABLE, 0.5 / n_classes))
     if not lost.any():
         return np.flatnonzero(lost)
     lost &= np.bincount(labels, minlength=n_classes) >= (ENOUGH_ROWS if is_sample else 2)
@@ -47,7 +47,9 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
     better = recall(slopes @ scores + offsets[:, np.newaxis])
     # Recovering a class at the others' expense is only a different trade-off.
     gain = np.nansum((better - own) * shares)
-    return np.flatnonzero(lost & (better >= RECOVERED) & (gain >= shares / 4))
+    return np.flatnonzero(
+        lost & (better >= LOST) & (better - own >= RECOVERED) & (gain >= shares / 4)
+    )
 
 
 def _predicts_new_rows(scored: Scored, weights: Array, shares: Array) -> bool:

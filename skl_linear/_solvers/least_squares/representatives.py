@@ -6,9 +6,8 @@ decide a temperature, far better than a random sample would.
 
 import numpy as np
 
-from ..._data.block import Block
+from ..._data.block import Block, joined
 from ..._data.source import Source
-from ..._data.threads import Largest
 from ..._model.loss import to_leads
 from ..._typing import Array
 
@@ -16,8 +15,8 @@ from ..._typing import Array
 SPLIT_BITS = 3
 # A margin is read to this many bits: enough to tell rows apart, too few to see rounding.
 MARGIN_BITS = 24
-# A bid ends in the number of its row, in this many bits.
-ROW_BITS = 42
+# Multiplying by this, modulo 2**32, scrambles a level and keeps different levels different.
+SCRAMBLER = 0x9E3779B1
 
 
 def representatives(source: Source, params: Array, spread: float, bits: int) -> tuple[Block, Array]:
@@ -26,28 +25,34 @@ def representatives(source: Source, params: Array, spread: float, bits: int) -> 
         rows = source.whole()
         return rows, rows.row_weights()
 
-    def bid(block: Block) -> tuple[Array, Largest]:
+    def bids(block: Block) -> tuple[Array, Array]:
+        """Each row's bin and its bid for it. Both depend on its values, never on its position."""
         leads = to_leads(block.scores(params), block)
         worst = leads[0] if len(leads) == 1 else leads.max(axis=0)
         worst /= np.abs(worst) + spread
-        levels = ((worst + 1) * (2 ** (MARGIN_BITS - 1) - 1.3)).astype(np.int64)
+        levels = ((worst + 1) * (2 ** (MARGIN_BITS - 1) - 1.3)).astype(np.uint32)
         bins = levels >> (MARGIN_BITS - bits + SPLIT_BITS) << SPLIT_BITS
         bins |= levels & (2**SPLIT_BITS - 1)
-        # The highest bid wins a bin. Multiplying scrambles the level, and overflow cuts it short.
-        levels *= 0x9E3779B1 << ROW_BITS & (2**63 - 1)
-        levels += np.arange(block.n_rows) + block.first_row
-        best = np.full(2**bits, np.iinfo(np.int64).min)
-        np.maximum.at(best, bins, levels)
-        return np.bincount(bins, block.weights, 2**bits), Largest(best)
+        return bins, levels * np.uint32(SCRAMBLER)
 
-    totals, best = source.sum(bid, large=True)
-    winners = best.value[totals > 0] & (2**ROW_BITS - 1)
-    order = np.argsort(winners)
-    winners = winners[order]
+    def visit(block: Block) -> tuple[Array, _Winners]:
+        bins, offers = bids(block)
+        return np.bincount(bins, block.weights, 2**bits), _Winners(block, bins, offers, 2**bits)
 
-    def choose(block: Block) -> Block:
-        start, stop = np.searchsorted(winners, (block.first_row, block.first_row + block.n_rows))
-        return block.take(winners[start:stop] - block.first_row)
+    totals, winners = source.sum(visit, large=True)
+    return winners.rows, totals[winners.bins].astype(np.float64)
 
-    rows = source.gather(choose)
-    return rows, totals[totals > 0][order].astype(np.float64)
+
+class _Winners:
+    """The highest bidder in each bin that has rows. Two add by bidding against each other."""
+
+    def __init__(self, rows: Block, bins: Array, offers: Array, n_bins: int) -> None:
+        best = np.full(n_bins, -1)
+        np.maximum.at(best, bins, offers.astype(np.int64) << 31 | np.arange(len(bins)))
+        self.bins, self.n_bins = np.flatnonzero(best >= 0), n_bins
+        chosen = best[self.bins] & (2**31 - 1)
+        self.rows, self.offers = rows.take(chosen), offers[chosen]
+
+    def __add__(self, other: "_Winners") -> "_Winners":
+        bins, offers = np.append(self.bins, other.bins), np.append(self.offers, other.offers)
+        return _Winners(joined([self.rows, other.rows]), bins, offers, self.n_bins)

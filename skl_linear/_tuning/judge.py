@@ -1,0 +1,200 @@
+"""The score of a candidate on held-out rows, as ``GridSearchCV`` would compute it."""
+
+import copy
+import inspect
+import warnings
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import get_config
+from sklearn.metrics import get_scorer
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+
+from .._base import LinearClassifier, probabilities, winners
+from .._callbacks import Task, shown_data
+from .._data.scoring import map_scores
+from .._floats import EPS
+from .._typing import Array, Matrix
+from .._validation.frames import take_rows
+from .._validation.training import ABSENT, TrainingData
+from .._validation.weights import check_sample_weight
+
+# These are computed from the scores directly: a scorer's input checks outlast a small fit.
+DIRECT = (None, "accuracy", "neg_log_loss")
+
+
+def router_for(estimator: Any) -> MetadataRouter:
+    router = MetadataRouter(owner=type(estimator).__name__).add_self_request(estimator)
+    router.add(
+        splitter=estimator.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
+    )
+    if estimator.scoring not in DIRECT:
+        mapping = MethodMapping().add(caller="fit", callee="score")
+        router.add(scorer=get_scorer(estimator.scoring), method_mapping=mapping)
+    return router
+
+
+class Candidate(NamedTuple):
+    #: ``coef_`` and ``intercept_``.
+    model: tuple[Array, Array]
+    #: Its parameters and other fitted attributes, by name.
+    state: dict[str, Any]
+
+    @property
+    def temperature(self) -> float:
+        return self.state.get("temperature_", 1.0)
+
+
+class Judge:
+    """A scoring of None is minus the targets' squared error.
+
+    ``plain`` is the unfitted estimator that scorers take each candidate for. They and the splitter
+    get X and y as the user gave them, if those are a frame and a series.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        plain: LinearClassifier,
+        scorings: tuple[Any, str | None],
+        data: TrainingData,
+        given: tuple[Matrix, Any, Any],
+        params: dict[str, Any],
+    ) -> None:
+        X, y, sample_weight = given
+        self.data, self.codes, self.plain = data, data.codes, plain
+        self.X = X if hasattr(X, "columns") else data.X
+        self.y = y if hasattr(y, "to_frame") else data.classes[data.codes]
+        self.scoring, self.tie_break = scorings
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise ValueError(f"scoring must be one scorer's name, or a callable: {self.scoring!r}.")
+        self.scorer = None if self.scoring in DIRECT else get_scorer(self.scoring)
+        self.weights = weights = check_sample_weight(sample_weight, len(self.codes))
+        self.score_params = {} if weights is None else {"sample_weight": weights}
+        self.split_params = {name: value for name, value in params.items() if value is not None}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(estimator, "fit", sample_weight=weights, **self.split_params)
+            self.split_params = routed.get("splitter", {}).get("split", {})
+            if self.scorer is not None:
+                self.score_params = routed.get("scorer", {}).get("score", {})
+        elif set(params) - {"groups"}:
+            raise ValueError(
+                f"Passing extra keyword arguments to {type(estimator).__name__}.fit is only "
+                f"supported if enable_metadata_routing=True; got {sorted(params)}."
+            )
+        elif self.scorer is not None and self.score_params and not self._takes_weights:
+            message = f"The scoring {self.scorer} does not support sample_weight, so the scores "
+            warnings.warn(message + "are not weighted.", stacklevel=4)
+            self.score_params = {}
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return self.scoring not in (None, "accuracy")
+
+    def score(self, X: Matrix, rows: Array, candidate: Candidate) -> tuple[float, float]:
+        """The score on these rows, whose values are X; and a second score, which settles ties."""
+        coef, intercept = candidate.model
+        scores = map_scores(X, coef, lambda products: products.T + intercept).T
+        return self._both(scores, rows, candidate, None)
+
+    def score_held_out(self, scores: Array, rows: Array, through: Candidate) -> tuple[float, float]:
+        """The scores, shape ``(m, rows)``, stand in for X in a model that passes them through."""
+        coef, intercept = through.model
+        passed = scores if len(coef) == len(scores) else coef @ scores + intercept[:, np.newaxis]
+        return self._both(passed, rows, through, scores.T)
+
+    def report(self, task: Task, X: Matrix, rows: Array, candidate: Candidate) -> bool:
+        """Show callbacks a candidate and its held-out rows; return whether they ask to stop."""
+        state = self.data.fitted_state(candidate.model)
+        state |= {"temperature_": candidate.temperature, "feature_names_in_": None}
+        shown = shown_data(X, self.data.classes[self.codes[rows]], None)
+        return task.subtask("candidate", shown).end(state)
+
+    def _both(
+        self, scores: Array, rows: Array, candidate: Candidate, stand_in: Array | None
+    ) -> tuple[float, float]:
+        def directly(scoring: str | None) -> float:
+            values = row_scores(scoring, scores, self.codes[rows], candidate.temperature)
+            if self.weights is None:
+                return float(values.mean())
+            return float(values @ self.weights[rows] / self.weights[rows].sum())
+
+        second = directly(self.tie_break)
+        if self.scorer is not None:
+            return self._by_scorer(rows, candidate, stand_in), second
+        return second if self.scoring == self.tie_break else directly(self.scoring), second
+
+    def _by_scorer(self, rows: Array, candidate: Candidate, stand_in: Array | None) -> float:
+        """NaN, with a warning, if the scorer fails."""
+        estimator: Any = copy.copy(self.plain)._set_fitted(
+            self.data, candidate.model, **candidate.state
+        )
+        if stand_in is not None:
+            vars(estimator).pop("feature_names_in_", None)
+            estimator.n_features_in_ = stand_in.shape[1]
+
+        def call(rows: Array, X: Matrix, **weights: Array) -> Any:
+            params = {k: _take(v, rows, len(self.codes)) for k, v in self.score_params.items()}
+            assert self.scorer is not None
+            return self.scorer(estimator, X, take_rows(self.y, rows), **params | weights)
+
+        try:
+            score = call(rows, take_rows(self.X, rows) if stand_in is None else stand_in)
+        except Exception as error:
+            score, failure = None, error
+        absent = np.setdiff1d(self.codes, self.codes[rows]) if score is None else rows[:0]
+        if len(absent) and stand_in is None and self._takes_weights:
+            # Scorers of probabilities need every class in y. Rows of no weight can name them.
+            padded = np.append(rows, np.unique(self.codes, return_index=True)[1][absent])
+            weights = self.score_params.get("sample_weight", np.ones(len(self.codes)))
+            weights = np.append(np.asarray(weights)[rows], np.zeros(len(absent)))
+            with suppress(Exception):
+                score = call(padded, take_rows(self.X, padded), sample_weight=weights)
+        if score is None:
+            warnings.warn(
+                f"Scoring failed on a fold, whose score is NaN: {failure!r}", stacklevel=2
+            )
+            return np.nan
+        if isinstance(score, dict):
+            raise ValueError(f"scoring must return one number. Choose one of {list(score)}.")
+        return float(score)
+
+    @cached_property
+    def _takes_weights(self) -> bool:
+        assert self.scorer is not None
+        if not hasattr(self.scorer, "get_metadata_routing"):
+            return "sample_weight" in inspect.signature(self.scorer).parameters
+        # A scorer object hides its metric's signature, so try it on a model that knows nothing.
+        classes, data = self.data.classes, self.data
+        n_scores = 1 if len(classes) == 2 else len(classes)
+        model = np.zeros((n_scores, data.n_features)), np.zeros(n_scores)
+        rows = np.unique(self.codes, return_index=True)[1]
+        blank = copy.copy(self.plain)._set_fitted(data, model)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self.scorer(blank, take_rows(self.X, rows), classes, sample_weight=rows + 1.0)
+        except Exception as error:
+            return not (isinstance(error, TypeError) and "sample_weight" in str(error))
+        return True
+
+
+def row_scores(scoring: str | None, scores: Array, codes: Array, temperature: float) -> Array:
+    """One of the `DIRECT` scorings, for each row of scores of shape ``(m, rows)``."""
+    if scoring == "accuracy":
+        return winners(scores) == codes
+    if scoring == "neg_log_loss":
+        own = probabilities(scores.copy(), temperature)[np.arange(len(codes)), codes]
+        return np.log(own.clip(EPS, 1 - EPS))
+    # The targets are -1 and 1, as RidgeClassifierCV has them.
+    if len(scores) == 1:
+        scores = np.where(abs(scores[0]) == -ABSENT, np.sign(scores[0]), scores[0])
+        return -np.square(scores - (2 * codes - 1))
+    scores = scores * (scores[:, :1] != ABSENT)  # A class that the fit has not seen.
+    own = scores[codes, np.arange(len(codes))]
+    return (8 * own - 4 * np.einsum("kn,kn->n", scores, scores) - 4) / len(scores)
+
+
+def _take(value: Any, rows: Array, n_rows: int) -> Any:
+    return np.asarray(value)[rows] if np.shape(value)[:1] == (n_rows,) else value
