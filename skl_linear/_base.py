@@ -1,12 +1,12 @@
 """Prediction and fitted state, shared by all the estimators."""
 
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._callbacks import CallbackSupportMixin
 from ._data.scoring import map_scores
 from ._geometry.unwrap import dense_coef
+from ._model.softmax import log_softmax, softmax, winners
 from ._typing import Array, Matrix
 from ._validation.features import (
     check_features,
@@ -80,6 +81,18 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | state
         return self
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model from an earlier release gains the parameters and attributes added since."""
+        super().__setstate__(state)
+        for name, parameter in inspect.signature(type(self).__init__).parameters.items():
+            if parameter.default is not parameter.empty:
+                self.__dict__.setdefault(name, parameter.default)
+        if "classes_" in state and "dual_gap_" not in state:
+            self.__dict__.update(self._added_since_format_1())
+
+    def _added_since_format_1(self) -> dict[str, Any]:
+        return {"dual_gap_": np.nan if getattr(self, "firth", False) else np.inf}
+
     @property
     def _temperature(self) -> float:
         return getattr(self, "temperature_", 1.0)
@@ -136,7 +149,7 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
             Columns are in the order of ``classes_``.
         """
         return self._map_scores(
-            X, "predict_proba", lambda scores: probabilities(scores, self._temperature)
+            X, "predict_proba", lambda scores: softmax(scores, self._temperature).T
         )
 
     def predict_log_proba(self, X: Matrix) -> Array:
@@ -153,7 +166,7 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
             Columns are in the order of ``classes_``.
         """
         return self._map_scores(
-            X, "predict_log_proba", lambda scores: log_probabilities(scores, self._temperature)
+            X, "predict_log_proba", lambda scores: log_softmax(scores, self._temperature).T
         )
 
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
@@ -243,28 +256,3 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
             # Older scikit-learn does not read the names of every kind of frame.
             check_names(names, fitted)
         return values, names
-
-
-def winners(scores: Array) -> Array:
-    """From scores of shape ``(m, rows)``, the position of each row's class."""
-    return (scores[0] > 0).view(np.uint8) if len(scores) == 1 else scores.argmax(axis=0)
-
-
-def probabilities(scores: Array, temperature: float) -> Array:
-    """From scores of shape ``(m, rows)``, which it overwrites, to shape ``(rows, K)``."""
-    if len(scores) == 1:
-        odds = np.exp(scores * np.array([[1 / temperature], [-1 / temperature]]))
-        odds += 1.0
-        return np.reciprocal(odds, out=odds).T
-    scores -= np.maximum.reduce(scores)
-    scores /= temperature
-    np.exp(scores, out=scores)
-    scores /= np.add.reduce(scores)
-    return scores.T
-
-
-def log_probabilities(scores: Array, temperature: float) -> Array:
-    if len(scores) == 1:
-        return log_expit(scores.T * np.array([-1 / temperature, 1 / temperature]))
-    logits = (scores - scores.max(axis=0)) / temperature
-    return (logits - np.log(np.exp(logits).sum(axis=0))).T

@@ -20,6 +20,7 @@ except ImportError:
 
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
+Found = TypeVar("Found")
 
 
 class Task(NamedTuple):
@@ -80,8 +81,12 @@ def reports_progress(fit: Fit) -> Fit:
 
 
 def iteration_by_iteration(
-    task: Task | None, data: TrainingData, source: Source, solve: Callable[[], Solution]
-) -> Solution:
+    task: Task | None,
+    data: TrainingData,
+    source: Source,
+    solve: Callable[[], Found],
+    cut_short: Callable[[Solution], Found],
+) -> Found:
     """Run ``solve`` with a subtask for each iteration. One that asks to stop gives the result."""
     if task is None:
         return solve()
@@ -97,4 +102,4 @@ def iteration_by_iteration(
         with watched_by(watch):
             return solve()
     except Stopped:
-        return Solution(seen[0], True, n_iter)
+        return cut_short(Solution(seen[0], True, n_iter))

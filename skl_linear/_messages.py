@@ -5,36 +5,51 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ._linalg.independent import order_refusal
 from ._solvers.least_squares.solve import Solution
-from ._solvers.logistic.solution import Separation
+from ._tuning.defaults import Penalised
+from ._validation.penalty import PenaltyTerms
 from ._validation.training import TrainingData
-from .exceptions import MaskedClassWarning, SeparationWarning
+from .exceptions import AutoPenaltyWarning, MaskedClassWarning, SeparationWarning
 
 CALLER = 4  # This function, fit, the wrapper that reports its progress, and then the caller.
 
 
 def warn_unconverged(tol: float, where: str, C: float) -> None:
-    stronger = "lower C" if C < np.inf else "set a penalty, such as C=1.0"
-    message = f"The fit stopped short of tol={tol:g} {where}. Raise max_iter, or {stronger}."
+    """``C`` is the user's own, or infinite if there is none to lower."""
+    remedy = "Raise max_iter, or lower C" if C < np.inf else "Raise max_iter"
+    message = f"The fit could not prove tol={tol:g} {where}. {remedy}."
     warnings.warn(message, ConvergenceWarning, stacklevel=CALLER)
 
 
-def warn_separated(separation: Separation, data: TrainingData) -> None:
-    columns = data.name_columns(separation.columns())
-    if separation.complete:
-        classes = data.name_classes(np.arange(len(data.present)))
-        finding = f"The {classes} are completely separated, mainly by {columns}"
-    elif len(data.present) == 2:
-        finding = f"Some rows are classified perfectly by {columns}"
-    else:
-        classes = data.name_classes(separation.classes())
-        finding = f"Some rows are perfectly told from {classes} by {columns}"
-    message = (
-        f"{finding}, so there is no finite optimum; a slight penalty keeps the model finite. "
-        f"To choose one, set C{' or firth=True' * (len(data.classes) == 2)}, or use "
-        "CEELogisticClassifierCV."
+def warn_fallback(fit: Penalised, C: float | None, terms: PenaltyTerms) -> None:
+    """``C`` is what was asked for, or None for ``"auto"``."""
+    remedy = 'The fit used C="auto"; set that to get the same model with no warning'
+    if C != np.inf:
+        remedy = (
+            "The columns with a penalty_factor of 0 were penalised too; give them a positive one"
+        )
+    elif fit.separated and terms.bounds is None and not firth_refusal(terms.data, terms.intercept):
+        remedy += ", or firth=True for inference"
+    category = SeparationWarning if fit.separated else AutoPenaltyWarning
+    warnings.warn(f"{fit.cause}. {remedy}.", category, stacklevel=CALLER)
+
+
+def warn_automatic_alpha(cause: str) -> None:
+    remedy = 'The fit used alpha="auto"; set that to get the same model with no warning'
+    warnings.warn(
+        f"{cause}. {remedy}, or alpha=0.0 for the exact fit.", AutoPenaltyWarning, stacklevel=CALLER
     )
-    warnings.warn(message, SeparationWarning, stacklevel=CALLER)
+
+
+def firth_refusal(data: TrainingData, intercept: bool) -> str | None:
+    """Why ``firth=True`` cannot fit these data, if it cannot."""
+    if len(data.classes) > 2:
+        return (
+            f"Only binary classification is supported with firth=True, and y has "
+            f"{len(data.classes)} classes. Set C instead, or fit one pair of classes."
+        )
+    return order_refusal(data.n_features + intercept, "firth=True")
 
 
 def warn_about_least_squares(solution: Solution, data: TrainingData) -> None:

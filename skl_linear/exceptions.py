@@ -1,14 +1,17 @@
 """The warnings that the estimators give."""
 
-__all__ = ["MaskedClassWarning", "SeparationWarning"]
+__all__ = ["AutoPenaltyWarning", "MaskedClassWarning", "SeparationWarning"]
 
 
-class SeparationWarning(UserWarning):
-    """The classes are separated, so the unpenalised logistic model has no finite optimum.
+class AutoPenaltyWarning(UserWarning):
+    """The data determine no unpenalised model, so the default fell back on ``"auto"``.
 
-    The fitted model is finite and usable; ``separated_`` is True and ``C_`` records the penalty
-    that keeps it finite.
+    Setting ``C="auto"`` or ``alpha="auto"`` gives the same model with no warning.
     """
+
+
+class SeparationWarning(AutoPenaltyWarning):
+    """The classes are separated, so the unpenalised logistic model has no finite optimum."""
 
 
 class MaskedClassWarning(UserWarning):

@@ -43,7 +43,9 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
 
     Attributes
     ----------
-    classes_, coef_, intercept_, temperature_, decision_boundary_, n_features_in_, feature_names_in_
+    classes_, coef_, intercept_, temperature_, dual_gap_, decision_boundary_
+        As in `LeastSquaresOneOfKClassifier`.
+    n_features_in_, feature_names_in_
         As in `LeastSquaresOneOfKClassifier`.
     alpha_ : float
         The best ``alpha``.
@@ -108,6 +110,7 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = TrainingData(X, y, sample_weight, self.class_weight)
         data.require_two_classes()
+        data.drop_empty_columns()
         plain = LeastSquaresOneOfKClassifier(
             fit_intercept=intercept, class_weight=self.class_weight
         )
@@ -118,7 +121,7 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
 
         with data.source(intercept, penalised=bool(np.all(alphas))) as source:
             if isinstance(alphas, int):
-                ends = strength_range(source, data.unit, np.ones(data.n_features))
+                ends = strength_range(source, data.unit, np.ones(source.n_features))
                 alphas = np.geomspace(*ends, alphas) * data.weight_scale
             if splits is None:
                 scores, paths, moments = leave_one_out(data, source, judge, alphas)
@@ -128,13 +131,13 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
                 )
             scores, tie_breaks = np.moveaxis(scores, -1, 0)
             (best,) = best_index(scores, tie_breaks)
-            solution = solve_least_squares(
-                source, alphas[best] / data.weight_scale, data.units, moments
-            )
+            ridge = np.full(source.n_features, alphas[best] / data.weight_scale)
+            solution = solve_least_squares(source, ridge, data.units, moments)
             model = data.model(source, solution.params)
 
         warn_about_least_squares(solution, data)
         chosen = {"alpha_": float(alphas[best]), "best_score_": float(mean_scores(scores)[best])}
+        chosen["dual_gap_"] = solution.gap * data.weight_scale
         paths = paths[..., : data.n_features + intercept]
         tried = {"alphas_": alphas, "scores_": scores, "coefs_paths_": paths}
         return self._set_fitted(data, model, **chosen, **tried, temperature_=solution.temperature)

@@ -10,12 +10,13 @@ from ._base import LinearClassifier, Packable
 from ._callbacks import iteration_by_iteration, reports_progress, root_task
 from ._data.source import Source
 from ._geometry.unwrap import dense_coef
-from ._messages import warn_separated, warn_unconverged
+from ._messages import firth_refusal, warn_fallback, warn_unconverged
 from ._solvers.logistic.firth import solve_firth
-from ._solvers.logistic.solve import solve_logistic
+from ._solvers.logistic.solution import Solution
+from ._tuning.defaults import Penalised, fit_logistic
 from ._typing import Array, Matrix
 from ._validation.features import same_names
-from ._validation.parameters import check_count, check_flag, check_number
+from ._validation.parameters import check_count, check_flag, check_number, check_penalty
 from ._validation.penalty import PenaltyTerms, penalty_name
 from ._validation.training import TrainingData, training_data
 
@@ -25,18 +26,20 @@ __all__ = ["CEELogisticClassifier"]
 class CEELogisticClassifier(LinearClassifier):
     """Logistic regression that minimises the mean cross-entropy error (CEE).
 
-    The default has no penalty; ``C=1.0`` is scikit-learn's default model. The method is chosen
-    from the data, and the columns need no scaling.
+    The default is the exact unpenalised fit wherever the data determine one. Elsewhere it warns and
+    gives the model of ``C="auto"``. There is no solver to pick, and the columns need no scaling.
 
     Parameters
     ----------
-    C : float, default=np.inf
-        Inverse strength of the penalty, as in ``LogisticRegression``.
+    C : float or "auto", default=np.inf
+        Inverse strength of the penalty, as in ``LogisticRegression``. "auto" chooses a ridge for
+        held-out log-loss, with each coefficient in units of its column's spread.
     l1_ratio : float, default=0.0
         The L1 share of the penalty: 0 is ridge, 1 is lasso, and between is elastic net.
-    penalty_factor : array-like of shape (n_features,) or mapping, default=None
+    penalty_factor : float, array-like of shape (n_features,) or mapping, default=None
         Multiplies each feature's penalty; 0 leaves it unpenalised. A mapping takes feature names
-        or indices, and any left out get 1.
+        or indices, and any left out get 1. With ``C="auto"`` it replaces the spreads, so 1.0 keeps
+        your own units, which suits TF-IDF.
     bounds : pair, array-like of shape (n_features, 2) or mapping, default=None
         Limits on the coefficients, in every row of ``coef_``: ``(lower, upper)``, each a number or
         one value a feature; or a pair for each feature; or a mapping from feature to a pair. None
@@ -49,8 +52,8 @@ class CEELogisticClassifier(LinearClassifier):
     class_weight : dict or "balanced", default=None
         A weight for each class, which multiplies ``sample_weight``.
     tol : float, default=1e-6
-        The objective ends within ``tol`` (relative) of its minimum, and each fitted probability
-        within ``sqrt(tol)`` of the optimum's. It does not depend on the units of X.
+        The objective is proved to be within ``tol`` (relative) of its minimum, and each fitted
+        probability within ``sqrt(tol)`` of the optimum's. It does not depend on the units of X.
     max_iter : int, default=1000
         The most iterations for one penalty.
     warm_start : bool, default=False
@@ -66,12 +69,17 @@ class CEELogisticClassifier(LinearClassifier):
         With three or more classes the intercepts sum to zero.
     decision_boundary_ : DecisionBoundary
         The exact boundary between the predicted classes.
+    dual_gap_ : float
+        A proved bound on the objective less its minimum. It is infinite where nothing is proved,
+        and NaN for Firth's objective, which is not convex.
     separated_ : bool
-        Whether the classes are separated, so that the model as asked for has no finite optimum.
+        Whether the classes were shown to be separated, so that the model as asked for has no
+        finite optimum.
     C_ : float
-        ``C``, or the value that keeps a separated model finite.
+        ``C``, or the value that was chosen.
     penalty_factor_ : ndarray of shape (n_features,)
-        Each feature's share of the penalty. For a separated model, its squared range.
+        Each feature's share of the penalty; for "auto", its squared spread. With ``C_`` it refits
+        the model.
     class_totals_ : ndarray of shape (n_classes,)
         The sample weight in each class.
     n_iter_ : ndarray of shape (1,)
@@ -97,7 +105,7 @@ class CEELogisticClassifier(LinearClassifier):
 
     def __init__(
         self,
-        C: float = np.inf,
+        C: float | str = np.inf,
         *,
         l1_ratio: float = 0.0,
         penalty_factor: Any = None,
@@ -139,39 +147,41 @@ class CEELogisticClassifier(LinearClassifier):
             The fitted estimator.
         """
         C, l1_ratio = self._check_penalty()
-        tol, max_iter = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
+        limits = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = training_data(X, y, sample_weight, self.class_weight)
+        if self.firth and (refusal := firth_refusal(data, intercept)):
+            raise ValueError(refusal)
         terms = PenaltyTerms(data, self.penalty_factor, self.bounds, intercept)
-        if self.firth and len(data.classes) > 2:
-            raise ValueError(
-                f"Only binary classification is supported with firth=True, and y has "
-                f"{len(data.classes)} classes. Set C instead, or fit one pair of classes."
-            )
-        state = {"C_": C, "penalty_factor_": terms.factors, "separated_": False}
-        state["class_totals_"] = data.class_totals
+        as_asked = partial(Penalised, C=C or np.inf, factors=terms.factors)
+
+        def solve() -> Penalised:
+            if self.firth:
+                return as_asked(solve_firth(source, data.weight_scale, *limits))
+            return fit_logistic(terms, source, C, l1_ratio, self._start(data, source), limits)
+
         if model := data.lone_class_model():
-            return self._set_fitted(data, model, **state, n_iter_=np.array([1]))
+            fit = as_asked(Solution(np.zeros(0), True, 1))
+        else:
+            with data.source(intercept, penalised=C is not None and C < np.inf) as source:
+                fit = iteration_by_iteration(root_task(self), data, source, solve, as_asked)
+                model = data.model(source, fit.solution.params)
 
-        with data.source(intercept, C < np.inf) as source:
-            solve = partial(solve_firth, source, data.weight_scale, tol, max_iter)
-            if not self.firth:
-                problem = source, terms.penalty(C, l1_ratio), self._start(data, source)
-                solve = partial(solve_logistic, *problem, tol, max_iter)
-            solution = iteration_by_iteration(root_task(self), data, source, solve)
-            model = data.model(source, solution.params)
-
-        if solution.separation:
-            warn_separated(solution.separation, data)
-            C, factors = terms.with_rung(
-                C, solution.separation.strength, solution.separation.factors
-            )
-            state |= {"C_": C, "penalty_factor_": factors, "separated_": True}
+        solution = fit.solution
+        if fit.cause:
+            warn_fallback(fit, C, terms)
         if not solution.converged:
-            warn_unconverged(
-                tol, f"after {solution.n_iter} iterations", np.inf if self.firth else self.C
-            )
-        return self._set_fitted(data, model, **state, n_iter_=np.array([solution.n_iter]))
+            warn_unconverged(limits[0], f"in {solution.n_iter} iterations", C or np.inf)
+        return self._set_fitted(
+            data,
+            model,
+            **terms.fitted_state(fit.factors),
+            C_=fit.C,
+            separated_=fit.separated,
+            dual_gap_=solution.gap * data.weight_scale,
+            class_totals_=data.class_totals,
+            n_iter_=np.array([solution.n_iter]),
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -183,15 +193,21 @@ class CEELogisticClassifier(LinearClassifier):
         """The kind of penalty, read-only. ``SelectFromModel`` sets its threshold by it."""
         return None if self.C == np.inf else penalty_name(self.l1_ratio)
 
-    def _check_penalty(self) -> tuple[float, float]:
-        C = check_number(self.C, "C", ends="(]")
+    def _check_penalty(self) -> tuple[float | None, float]:
+        """C, which is None for "auto", and ``l1_ratio``."""
+        C = check_penalty(self.C, "C", "(]")
         l1_ratio = check_number(self.l1_ratio, "l1_ratio", 0, 1, "[]")
+        if C is None and l1_ratio:
+            raise ValueError(
+                'C="auto" chooses a ridge penalty, so it takes no l1_ratio. Use '
+                f"CEELogisticClassifierCV(l1_ratios=[{l1_ratio:g}])."
+            )
         if C == np.inf and (l1_ratio or self.penalty_factor is not None):
             raise ValueError(
                 f"{'l1_ratio' if l1_ratio else 'penalty_factor'} shapes the penalty, but with the "
                 "default C=inf there is none. Set C, for example C=1.0."
             )
-        if check_flag(self.firth, "firth") and (C < np.inf or self.bounds is not None):
+        if check_flag(self.firth, "firth") and (C != np.inf or self.bounds is not None):
             raise ValueError(
                 "firth=True is a penalty of its own. Leave C and bounds at their defaults."
             )

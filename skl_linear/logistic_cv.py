@@ -7,8 +7,8 @@ from sklearn.utils.metadata_routing import MetadataRouter
 
 from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
-from ._messages import warn_separated, warn_unconverged
-from ._solvers.logistic.solve import solve_logistic
+from ._messages import warn_fallback, warn_unconverged
+from ._tuning.defaults import fit_logistic
 from ._tuning.folds import best_index, splits_of
 from ._tuning.grids import check_grid, strength_range
 from ._tuning.judge import Judge, router_for
@@ -56,7 +56,7 @@ class CEELogisticClassifierCV(LinearClassifier):
 
     Attributes
     ----------
-    classes_, coef_, intercept_, decision_boundary_, n_features_in_, feature_names_in_
+    classes_, coef_, intercept_, dual_gap_, decision_boundary_, n_features_in_, feature_names_in_
         As in `CEELogisticClassifier`.
     C_ : float
         The best ``C``.
@@ -157,15 +157,17 @@ class CEELogisticClassifierCV(LinearClassifier):
             ratio, C = best = best_index(scores, tie_breaks)
             first = paths[(0, *best)]
             start = data.params(source, first[:, :-1], first[:, -1])
-            solution = solve_logistic(source, terms.penalty(Cs[C], ratios[ratio]), start, *limits)
+            fit = fit_logistic(terms, source, Cs[C], ratios[ratio], start, limits)
+            solution = fit.solution
             model = data.model(source, solution.params)
 
-        if solution.separation:
-            warn_separated(solution.separation, data)
+        if fit.cause:
+            warn_fallback(fit, Cs[C], terms)
         if not (converged.all() and solution.converged):
             count = np.sum(~converged) + (not solution.converged)
             warn_unconverged(limits[0], f"in {count} fits", Cs.max())
         chosen = {"C_": float(Cs[C]), "l1_ratio_": float(ratios[ratio])}
+        chosen["dual_gap_"] = solution.gap * data.weight_scale
         tried = {"Cs_": Cs, "l1_ratios_": ratios, "scores_": scores, "n_iter_": n_iter}
         paths = paths[..., : data.n_features + intercept]
         return self._set_fitted(data, model, **chosen, **tried, coefs_paths_=paths)

@@ -108,9 +108,41 @@ ADVICE = [
         lambda: L().fit(X, Y, np.arange(120)),
     ),
     (
-        "Raise max_iter, or set a penalty",
-        lambda: L(max_iter=1).fit(X, Y),
-        lambda: L(max_iter=50).fit(X, Y),
+        r"Raise max_iter\.",
+        lambda: L("auto", max_iter=1).fit(X, Y),
+        lambda: L("auto", max_iter=50).fit(X, Y),
+    ),
+    ('C="auto"; set that', lambda: L().fit(X, APART), lambda: L("auto").fit(X, APART)),
+    (
+        "firth=True for inference",
+        lambda: L().fit(X, APART),
+        lambda: summary(L(firth=True), y=APART),
+    ),
+    ('alpha="auto"; set that', lambda: S().fit(*WIDE), lambda: S("auto").fit(*WIDE)),
+    ("alpha=0.0 for the exact fit", lambda: S().fit(*WIDE), lambda: S(0.0).fit(*WIDE)),
+    (
+        "give them a positive one",
+        lambda: L(1.0, penalty_factor=[0, 1]).fit(X, APART),
+        lambda: L(1.0, penalty_factor=[0.1, 1]).fit(X, APART),
+    ),
+    (
+        r"CV\(l1_ratios=\[0.5\]\)",
+        lambda: L("auto", l1_ratio=0.5).fit(X, Y),
+        lambda: LCV(l1_ratios=[0.5]).fit(X, Y),
+    ),
+    (
+        'example alpha="auto"',
+        lambda: S(penalty_factor=1).fit(X, Y),
+        lambda: S("auto", penalty_factor=1).fit(X, Y),
+    ),
+    (
+        "alpha_ and penalty_factor_",
+        lambda: S("auto").partial_fit(X, Y, [0, 1]),
+        lambda: (
+            S((m := S("auto").fit(X, Y)).alpha_, penalty_factor=m.penalty_factor_)
+            .partial_fit(X, Y, [0, 1])
+            .coef_
+        ),
     ),
     (
         "Raise max_iter, or lower C",

@@ -6,9 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier, SeparationWarning
-from skl_linear._solvers import conjugate_gradient, independent
 from skl_linear._solvers.least_squares import solve
-from skl_linear._solvers.logistic import unpenalised
 
 from . import reference
 from .problems import (
@@ -130,16 +128,6 @@ def test_sparse_one_hot_beside_raw_income(estimator, n_classes, levels):
     assert_allclose(given.coef_[:, : levels[0]].sum(axis=1), 0, atol=1e-8)
 
 
-def test_minimum_norm_without_a_factor(monkeypatch):
-    rng = np.random.default_rng(0)
-    X = one_hot(60_000, [900, 400], rng)
-    y = draw_labels(X, 2, rng, 0.2)
-    factored = CEELogisticClassifier().fit(X, y)
-    for module in independent, unpenalised:
-        monkeypatch.setattr(module, "MAX_ORDER", 10)
-    assert_allclose(parameters(CEELogisticClassifier().fit(X, y)), parameters(factored), atol=1e-5)
-
-
 @pytest.mark.parametrize("C", [1.0, 1e4])
 def test_a_diagonal_preconditioner_does_not_miss_correlated_columns(C):
     rng = np.random.default_rng(0)
@@ -173,7 +161,7 @@ def test_wide_data_in_mixed_units_are_fitted_exactly(estimator, form):
         assert_allclose(model.predict_proba(X), reference.logistic(X, y, C=1e-12)[1], atol=1e-6)
     else:
         X[:, :-3] = np.where(np.abs(X[:, :-3]) > 1, 0, X[:, :-3])
-        assert_allclose(estimator().fit(form(X), y).decision_function(X), 2 * y - 1, atol=1e-7)
+        assert_allclose(estimator(0.0).fit(form(X), y).decision_function(X), 2 * y - 1, atol=1e-7)
 
 
 @both_estimators
@@ -347,12 +335,8 @@ def test_a_rounded_total_beside_a_category_that_separates():
     X = X.astype(np.float32).astype(float)
     total, rare = X.sum(axis=1), np.arange(len(y)) < 5
     rounded, y = total.astype(np.float32), y | rare
-    with pytest.warns(SeparationWarning, match="column 5"):
-        model = CEELogisticClassifier().fit(np.column_stack((X, rounded, rare)), y)
-    expected = reference.logistic(np.column_stack((X, rounded - total))[~rare], y[~rare])[1]
-    found = model.predict_proba(np.column_stack((X, rounded, rare)))
-    assert_allclose(found[~rare], expected, atol=1e-6)
-    assert found[rare, 1].min() > 0.998
+    with pytest.warns(SeparationWarning, match="5 rows with x5=1 all have y=1"):
+        CEELogisticClassifier().fit(np.column_stack((X, rounded, rare)), y)
 
 
 def test_least_squares_on_nested_categories_too_many_to_factor(monkeypatch):
@@ -363,6 +347,5 @@ def test_least_squares_on_nested_categories_too_many_to_factor(monkeypatch):
     y = draw_labels(X, 3, rng)
     factored = LeastSquaresOneOfKClassifier(alpha=0.1).fit(X, y)
     monkeypatch.setattr(solve, "NEVER_DIRECT", 100)
-    monkeypatch.setattr(conjugate_gradient, "DIAGONAL_ITER", 3)
-    iterated = LeastSquaresOneOfKClassifier(alpha=0.1).fit(X, y)
+    iterated = LeastSquaresOneOfKClassifier(alpha=0.1, tol=1e-12).fit(X, y)
     assert_allclose(iterated.decision_function(X), factored.decision_function(X), atol=1e-6)

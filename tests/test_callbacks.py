@@ -17,7 +17,7 @@ from skl_linear import (
 from .problems import overlapping
 
 callback = pytest.importorskip("sklearn.callback")
-X, Y = overlapping(400, 150, density=0.5)
+X, Y = overlapping(460, 150, density=0.5)
 X = pd.DataFrame(X).add_prefix("x")
 
 

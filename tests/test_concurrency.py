@@ -78,7 +78,7 @@ def test_a_users_thread_limit_is_respected():
 def test_ctrl_c_stops_within_a_pass_and_changes_nothing(estimator, monkeypatch):
     model = estimator().fit(X[:100, :2], Y[:100])
     before, state = limits(), dict(vars(model))
-    calls, pull = [], DenseBlock._pull
+    calls, pull = [], DenseBlock._rmatvec
 
     def interrupt(block, residuals):
         calls.append(block)
@@ -86,7 +86,7 @@ def test_ctrl_c_stops_within_a_pass_and_changes_nothing(estimator, monkeypatch):
             signal.raise_signal(signal.SIGINT)
         return pull(block, residuals)
 
-    monkeypatch.setattr(DenseBlock, "_pull", interrupt)
+    monkeypatch.setattr(DenseBlock, "_rmatvec", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)
     assert sum(block.n_rows for block in calls) < len(Y)

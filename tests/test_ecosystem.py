@@ -24,7 +24,7 @@ from skl_linear import (
     LeastSquaresOneOfKClassifierCV,
 )
 
-from .problems import overlapping, two_and_three_classes
+from .problems import fit_quietly, overlapping, two_and_three_classes
 
 all_four = pytest.mark.parametrize(
     "model",
@@ -93,6 +93,9 @@ def test_models_pickled_by_each_release_still_work(path):
         assert_allclose(model.predict_proba(X), probabilities, atol=1e-12)
         assert model.decision_boundary_.n_features == X.shape[1]
         assert clone(model).get_params() == model.get_params()
+        fresh = fit_quietly(clone(model), X, y if len(model.classes_) > 2 else y > 0)
+        public = [name for name in vars(fresh) if name.endswith("_") and name[0] != "_"]
+        assert [name for name in public if not hasattr(model, name)] == []
         if hasattr(model, "partial_fit"):
             twice = clone(model).fit(np.vstack((X, X)), np.tile(y, 2))
             assert_allclose(model.partial_fit(X, y).coef_, twice.coef_, atol=1e-9)

@@ -16,12 +16,14 @@ from skl_linear import (
 )
 
 pytestmark = [
-    pytest.mark.filterwarnings("ignore::skl_linear.SeparationWarning"),
+    pytest.mark.filterwarnings("ignore::skl_linear.AutoPenaltyWarning"),
     pytest.mark.filterwarnings("ignore::skl_linear.MaskedClassWarning"),
 ]
 
 CHECKED = [
     CEELogisticClassifier(),
+    CEELogisticClassifier(C="auto"),
+    LeastSquaresOneOfKClassifier(alpha="auto"),
     CEELogisticClassifier(C=1.0),
     CEELogisticClassifier(C=1.0, l1_ratio=1.0),
     CEELogisticClassifier(C=1.0, l1_ratio=0.5),

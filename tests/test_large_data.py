@@ -117,7 +117,7 @@ def test_separation_and_firth_work_on_dask():
     X, y = overlapping(2000, 3)
     X[:, 0] = y * (np.arange(2000) < 30)
     chunked = da.from_array(X, (700, -1))
-    with pytest.warns(SeparationWarning, match="column 0,"):
+    with pytest.warns(SeparationWarning, match="rows with x0=1 all have y=1"):
         models = [CEELogisticClassifier().fit(given, y) for given in (X, chunked)]
     assert_allclose(*map(parameters, models), atol=1e-6)
     models = [CEELogisticClassifier(firth=True).fit(given, y) for given in (X, chunked)]

@@ -38,7 +38,7 @@ def test_scores_agree_with_ridge_classifier(n_classes, form, shape, alpha, fit_i
 def test_wide_data_get_the_minimum_norm_solution(n_classes, form, repeats):
     X, y = overlapping(30, 70, n_classes, density=0.5)
     X, y = np.vstack((X, X[:repeats])), np.append(y, y[::-1][:repeats])
-    model = LeastSquaresOneOfKClassifier().fit(form(X), y)
+    model = LeastSquaresOneOfKClassifier(0.0).fit(form(X), y)
     targets = np.eye(n_classes)[y]
     expected = (np.linalg.pinv(X - X.mean(axis=0), 1e-10) @ (targets - targets.mean(axis=0))).T
     assert_allclose(
@@ -49,12 +49,12 @@ def test_wide_data_get_the_minimum_norm_solution(n_classes, form, repeats):
 @two_and_three_classes
 @pytest.mark.parametrize("alpha", [0.0, 1.0])
 @pytest.mark.parametrize("shape", [(3000, 300), (300, 900)])
-def test_conjugate_gradients_agree_with_a_factorisation(monkeypatch, n_classes, alpha, shape):
+def test_the_descent_agrees_with_a_factorisation(monkeypatch, n_classes, alpha, shape):
     X, y = overlapping(*shape, n_classes, density=0.05)
     X = sparse.csr_array(np.column_stack((X, X[:, :3], 1e4 * np.linspace(1, 9, len(y)))))
     direct = LeastSquaresOneOfKClassifier(alpha).fit(X, y)
     monkeypatch.setattr(solve, "NEVER_DIRECT", 10)
-    iterative = LeastSquaresOneOfKClassifier(alpha).fit(X, y)
+    iterative = LeastSquaresOneOfKClassifier(alpha, tol=1e-13).fit(X, y)
     assert_allclose(iterative.coef_, direct.coef_, atol=2e-6)
     if shape[0] > 1000:
         assert iterative.temperature_ == pytest.approx(direct.temperature_, rel=0.3)

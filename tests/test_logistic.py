@@ -85,7 +85,7 @@ def test_warm_start_survives_other_data(change):
 
 def test_warns_when_it_falls_short():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        model = CEELogisticClassifier(max_iter=1).fit(*overlapping())
+        model = CEELogisticClassifier(1.0, max_iter=1).fit(*overlapping())
     assert model.n_iter_[0] == 1
 
 

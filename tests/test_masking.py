@@ -45,7 +45,7 @@ def test_silent_on_pure_noise(recwarn):
         rng = np.random.default_rng(seed)
         n_rows, n_classes = rng.choice([15, 30, 100, 3000]), rng.integers(2, 6)
         y = rng.choice(n_classes, n_rows, p=rng.dirichlet(np.full(n_classes, 5)))
-        LeastSquaresOneOfKClassifier().fit(rng.standard_normal((n_rows, rng.integers(1, 12))), y)
+        LeastSquaresOneOfKClassifier(0.0).fit(rng.standard_normal((n_rows, rng.integers(1, 12))), y)
     assert not recwarn.list
 
 

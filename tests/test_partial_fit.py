@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss
 
 from skl_linear import LeastSquaresOneOfKClassifier
-from skl_linear._solvers.factor import Factor
+from skl_linear._linalg.factor import Factor
 
 from .problems import both_formats, overlapping, parameters, two_and_three_classes
 

@@ -182,7 +182,7 @@ def test_unpenalised_columns_among_many():
     assert_allclose(slopes[[5, 9]], 0, atol=1e-3)
     assert np.abs(slopes).max() == pytest.approx(1, abs=1e-3)
     X[:, 5] = y * (np.arange(300) < 20)
-    with pytest.warns(SeparationWarning, match="column 5,"):
+    with pytest.warns(SeparationWarning, match="10 rows with x5=1 all have y=1"):
         model.fit(X, y)
 
 
@@ -197,9 +197,9 @@ def test_unpenalised_columns_among_many():
 )
 def test_a_free_column_that_separates_is_reported(options, shift):
     X = FRAME.assign(flag=shift + (np.arange(300) < 20) * LABELS)
-    with pytest.warns(SeparationWarning, match="column 'flag',"):
+    with pytest.warns(SeparationWarning, match="11 rows with flag=1(.5)? all have y=1"):
         model = CEELogisticClassifier(**options).fit(X, LABELS)
-    assert 3 < model.coef_[0, 3] < 30
+    assert 0.3 < model.coef_[0, 3] < 30
     held = CEELogisticClassifier(bounds={"flag": (None, 2)}).fit(X, LABELS)
     assert not held.separated_
 

@@ -9,15 +9,14 @@ from skl_linear import (
     CEELogisticClassifier,
     LeastSquaresOneOfKClassifier,
     MaskedClassWarning,
-    SeparationWarning,
 )
 from skl_linear.datasets import make_diagonal_bands
 from skl_linear.plot import BoundaryDisplay
 
-# These data are separable, and some are meant to mask a class.
-warnings.simplefilter("ignore", SeparationWarning)
+# Some of these data are meant to mask a class. All are separable, so logistic gets a slight
+# penalty.
 warnings.simplefilter("ignore", MaskedClassWarning)
-MODELS = {"least squares": LeastSquaresOneOfKClassifier(), "logistic": CEELogisticClassifier()}
+MODELS = {"least squares": LeastSquaresOneOfKClassifier(), "logistic": CEELogisticClassifier(1e4)}
 
 
 def compare(problem, X, y, axes, **window):

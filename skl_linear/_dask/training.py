@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._data.array_source import ArraySource
 from .._data.block import Block
+from .._data.rows import Rows
 from .._data.shift import SAMPLE_ROWS, choose_shift
 from .._data.source import Source
 from .._data.threads import Largest
@@ -82,6 +83,9 @@ class DaskTrainingData(TrainingData):
     def class_totals(self) -> Array:
         return self._totals
 
+    def drop_empty_columns(self, needed: Array | None = None) -> None:
+        """Only a sample of X is at hand, so all are kept."""
+
     def _peaks(self) -> Array:
         return sum_over(
             lambda X, *_: Largest(column_peaks(check_features(plain(X))[0])), self.chunks
@@ -119,8 +123,8 @@ class _Reader(NamedTuple):
             rows, labels, weights = with_weight(labels, self.by_class[labels] * given, self.present)
         if not len(labels):
             return None
-        rows_of = X, labels, weights, len(self.present), self.intercept, rows
-        source = ArraySource(*rows_of, self.shift, first_row=first_row, is_brief=True)
+        described = Rows(labels, weights, len(self.present), first=first_row)
+        source = ArraySource(X, described, self.intercept, rows, self.shift, is_brief=True)
         return source.sum(function, large=large)
 
 
@@ -137,6 +141,8 @@ class DaskSource(Source):
         self._reader = _Reader(
             data.classes, present, by_class, intercept, self.shift, self.is_sparse, is_weighted
         )
+        if not is_weighted:
+            self.least_weight = 1.0
         starts = np.cumsum([0] + [survey.n_rows for survey in data.surveys]).tolist()
         self._chunks = [(*chunk, start) for chunk, start in zip(data.chunks, starts, strict=False)]
 

@@ -10,10 +10,11 @@ from scipy import sparse
 
 from .._typing import Array, Matrix
 from . import costs, threads
-from .block import Block, count_classes
+from .block import Block
 from .dense import NARROW, DeferredBlock, DenseBlock
 from .formats import is_faster_dense, is_faster_sparse
 from .packed import PackedBlock, PackedSource
+from .rows import Rows, count_classes
 from .source import Source
 from .sparse import SparseBlock, compress
 
@@ -36,32 +37,28 @@ def block_type(X: Matrix) -> type[DenseBlock] | type[SparseBlock]:
 
 
 class ArraySource(Source):
-    """An array, a memory map or a CSR matrix, or only its given ``rows``, summed on threads.
+    """An array, a memory map or a CSR matrix, or only the rows at ``chosen``, summed on threads.
 
-    ``labels`` and ``weights`` have one entry for each row that is used. ``first_row`` is where
-    these rows lie in a larger whole. A brief source is read too few times to repay rearranging it.
+    ``rows`` describes those that are used. A brief source is read too few times to repay
+    rearranging it.
     """
 
     def __init__(
         self,
         X: Matrix,
-        labels: Array,
-        weights: Array | None,
-        n_classes: int,
+        rows: Rows,
         intercept: bool,
-        rows: Array | None = None,
+        chosen: Array | None = None,
         shift: Array | None = None,
-        first_row: int = 0,
         is_brief: bool = False,
     ) -> None:
         self.kind = block_type(X)
         self.is_sparse = self.kind is SparseBlock
-        self.n_rows, self.n_features = len(labels), X.shape[1]
-        self.labels, self.weights, self.intercept = labels, weights, intercept
-        self.class_counts = count_classes(labels, None, n_classes)
-        totals = self.class_counts if weights is None else np.bincount(labels, weights, n_classes)
-        self.class_totals = totals.astype(np.float64)
-        self._X, self._rows, self._first_row = X, rows, first_row
+        self.n_rows, self.n_features = len(rows), X.shape[1]
+        self.rows, self.intercept = rows, intercept
+        self.class_counts = count_classes(rows.labels, None, rows.n_classes)
+        self.class_totals = rows.class_totals()
+        self._X, self._chosen = X, chosen
         self.shift = self._pending_shift = shift
         self._dtype: Any = np.float64
         self._views: dict[bool, list[Block]] = {}
@@ -71,9 +68,9 @@ class ArraySource(Source):
         self._converts_once = self.n_entries <= CONVERT_ONCE_VALUES and not is_brief
 
     @classmethod
-    def of(cls, block: Block, n_classes: int) -> "ArraySource":
+    def of(cls, block: Block) -> "ArraySource":
         """A source over rows that are already shifted."""
-        return cls(block.X, block.labels, block.weights, n_classes, block.intercept)
+        return cls(block.X, block.rows, block.intercept)
 
     def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:
         if large not in self._views:
@@ -117,7 +114,7 @@ class ArraySource(Source):
     def single(self) -> "ArraySource":
         single = copy.copy(self)
         single._dtype, single._views = np.float32, {}
-        single.weights = None if self.weights is None else self.weights.astype(np.float32)
+        single.rows = self.rows.astype(np.float32)
         single._converts_once = self._copies_single
         return single
 
@@ -134,21 +131,32 @@ class ArraySource(Source):
             return self
         return self._in_format(sparse.vstack(self.sum(lambda block: [compress(block.X)])))
 
+    def with_weights(self, weights: Array) -> "ArraySource":
+        """The same rows, which are not copied, with other weights."""
+        rows = self.rows.with_weights(weights)
+        source = ArraySource(self._X, rows, self.intercept, self._chosen, self._pending_shift)
+        source.shift = self.shift
+        return source
+
+    @cached_property
+    def least_weight(self) -> float:
+        return 1.0 if self.rows.weights is None else float(self.rows.weights.min())
+
     def _in_format(self, X: Matrix) -> "ArraySource":
         """The same source, over another copy of its shifted rows."""
-        source = ArraySource(X, self.labels, self.weights, self.n_classes, self.intercept)
+        source = ArraySource(X, self.rows, self.intercept)
         source.shift = self.shift
         return source
 
     def _is_ready(self, dtype: Any) -> bool:
         """Whether blocks in that precision can be views of X."""
-        is_whole = self._rows is None and self._pending_shift is None
+        is_whole = self._chosen is None and self._pending_shift is None
         return is_whole and self.kind.is_ready(self._X, dtype)
 
     def _convert(self) -> None:
-        X = self._X if self._rows is None else self._X[self._rows]
+        X = self._X if self._chosen is None else self._X[self._chosen]
         self._X = self.kind.prepare(X, self._pending_shift, self._dtype)
-        self._rows = self._pending_shift = None
+        self._chosen = self._pending_shift = None
         self._converts_once = False
 
     def _count_blocks(self, large: bool) -> int:
@@ -178,6 +186,5 @@ class ArraySource(Source):
     def _given(self, index: int, count: int) -> Block:
         """One of ``count`` runs of rows, neither shifted nor converted."""
         run = slice(self.n_rows * index // count, self.n_rows * (index + 1) // count)
-        X = self.kind.select(self._X, run if self._rows is None else self._rows[run])
-        weights = None if self.weights is None else self.weights[run]
-        return self.kind(X, self.labels[run], weights, self.intercept, self._first_row + run.start)
+        X = self.kind.select(self._X, run if self._chosen is None else self._chosen[run])
+        return self.kind(X, self.rows.take(run), self.intercept)

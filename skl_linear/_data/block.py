@@ -4,9 +4,9 @@ Parameters have shape ``(m, p)``: one row a score, one column a feature, and a l
 intercept if there is one. Scores and residuals are class-major, ``(m, rows)``.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,25 +15,17 @@ from scipy import sparse
 from .._typing import Array, Matrix
 from . import costs
 from .products import many_grams, sum_arrays
-
-# Multiples of these, modulo 2**32, are spread evenly over any run of rows and any period in them.
-STRIDES = (0x9E3779B9, 0x6A09E667)
+from .rows import Rows
 
 
 class Block(ABC):
-    """Rows of X, already shifted, with their class codes and positive weights (None for ones).
+    """Rows of X, already shifted, beside their targets and weights.
 
     X and the weights are both float64 or both float32, and products come in that precision.
     """
 
-    def __init__(
-        self, X: Matrix, labels: Array, weights: Array | None, intercept: bool, first_row: int = 0
-    ) -> None:
-        self.X = X
-        self.labels = labels
-        self.weights = weights
-        self.intercept = intercept
-        self.first_row = first_row
+    def __init__(self, X: Matrix, rows: Rows, intercept: bool) -> None:
+        self.X, self.rows, self.intercept = X, rows, intercept
         self.dtype = X.dtype
         self.n_rows, self.n_features = X.shape
         self.width = self.n_features + intercept
@@ -48,7 +40,7 @@ class Block(ABC):
         """``weights @ X**2``."""
 
     @abstractmethod
-    def _pull(self, residuals: Array) -> Array:
+    def _rmatvec(self, residuals: Array) -> Array:
         """``residuals @ X``."""
 
     @abstractmethod
@@ -60,8 +52,12 @@ class Block(ABC):
         """X as an array, not to be written to. Call it on `chunks`, which are small."""
 
     @abstractmethod
-    def extremes(self) -> tuple[Array, Array]:
-        """The least and the greatest value of each column."""
+    def extremes(self, within: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
+        """Each column's least and greatest value; or the least above and greatest below a pair."""
+
+    @abstractmethod
+    def map_values(self, function: Callable[[Array], Array]) -> "Block":
+        """The same rows with ``function``, which must keep 0, applied to each value."""
 
     @abstractmethod
     def kernel(self, column_weights: Array | None = None) -> Array:
@@ -72,7 +68,8 @@ class Block(ABC):
         """The class of the blocks that are cut from this one."""
         return type(self)
 
-    def scores(self, params: Array) -> Array:
+    def matvec(self, params: Array) -> Array:
+        """The scores, shape ``(m, rows)``."""
         params = params.astype(self.dtype, copy=False)
         if not self.intercept:
             return self.times(self.X, params)
@@ -80,9 +77,13 @@ class Block(ABC):
         scores += params[:, -1:]
         return scores
 
-    def pull(self, residuals: Array) -> Array:
-        """The transpose of `scores`: from ``(m, rows)`` back to ``(m, p)``."""
-        return self._with_intercept(self._pull(residuals), residuals)
+    def rmatvec(self, residuals: Array) -> Array:
+        """The transpose of `matvec`: from ``(m, rows)`` back to ``(m, p)``."""
+        return self._with_intercept(self._rmatvec(residuals), residuals)
+
+    def absolute_rmatvec(self, sizes: Array) -> Array:
+        """`rmatvec` with the absolute values of X."""
+        return self.map_values(np.abs).rmatvec(sizes)
 
     def gram_diagonal(self, weights: Array) -> Array:
         """The diagonal of `gram` for each row of ``weights``, shape ``(m, p)``."""
@@ -95,20 +96,21 @@ class Block(ABC):
 
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
         """The weighted cross-products of the columns, shape ``(p, p)``."""
-        products = self._gram(weights, dtype)
+        products = self._gram(weights, dtype) if self.n_features else np.zeros((0, 0), dtype)
         if not self.intercept:
             return products
         gram = np.empty((self.width, self.width), dtype)
         gram[:-1, :-1] = products
-        weights = self.row_weights() if weights is None else weights.astype(self.dtype, copy=False)
-        gram[-1] = gram[:, -1] = self.pull(weights[np.newaxis])[0]
+        weights = np.ones(self.n_rows) if weights is None else weights
+        weights = weights.astype(self.dtype, copy=False)
+        gram[-1] = gram[:, -1] = self.rmatvec(weights[np.newaxis])[0]
         return gram
 
     def grams(self, weights: Array, dtype: Any = np.float64) -> Array:
         """A `gram` for each row of ``weights``, shape ``(k, p, p)``."""
         if len(weights) == 1:
             return self.gram(weights[0], dtype)[np.newaxis]
-        if costs.shared_grams(self.width, len(weights)) > len(weights) * self._gram_row_cost:
+        if costs.shared_grams(self.width, len(weights)) > len(weights) * self.gram_row_cost:
             return np.array([self.gram(row, dtype) for row in weights])
         weights = weights.astype(dtype, copy=False)
         parts = self.chunks(self.width)
@@ -117,7 +119,7 @@ class Block(ABC):
         )
 
     @property
-    def _gram_row_cost(self) -> float:
+    def gram_row_cost(self) -> float:
         return costs.dense_gram(self.width)
 
     def design(self, dtype: Any = np.float64) -> Array:
@@ -129,7 +131,7 @@ class Block(ABC):
     def chunks(self, width: int) -> Iterator[tuple[slice, "Block"]]:
         """Runs of rows that suit a dense cross-product of ``width`` columns."""
         # Short enough to stay in cache, yet long enough to outweigh adding up the products.
-        step = max(2**16 // width, min(4 * width, 4096))
+        step = max(2**16 // (width or 1), min(4 * width, 4096))
         if self.n_rows <= 1.5 * step:
             yield slice(None), self
             return
@@ -142,64 +144,34 @@ class Block(ABC):
         return X[rows]
 
     def take(self, rows: Array | slice) -> "Block":
-        weights = None if self.weights is None else self.weights[rows]
-        return self.kind(
-            self._rows(rows), self.labels[rows], weights, self.intercept, self.first_row
-        )
+        return self.kind(self._select(rows), self.rows.take(rows), self.intercept)
 
-    def _rows(self, rows: Array | slice) -> Matrix:
+    def _select(self, rows: Array | slice) -> Matrix:
         return self.select(self.X, rows)
 
-    def columns(self, indices: Array) -> "Block":
-        return self.kind(
-            self.X[:, indices], self.labels, self.weights, self.intercept, self.first_row
+    def thinned(self, every: int) -> "Block":
+        """One row in so many: the same ones, however the rows are cut into blocks."""
+        return (
+            self
+            if every == 1
+            else self.take(np.arange(-self.rows.first % every, self.n_rows, every))
         )
 
+    def columns(self, indices: Array, intercept: bool = True) -> "Block":
+        """Only these features; and the intercept, if there is one and it is asked for."""
+        return self.kind(self.X[:, indices], self.rows, self.intercept and intercept)
+
     def without_intercept(self) -> "Block":
-        return self.kind(self.X, self.labels, self.weights, False, self.first_row)
+        return self.kind(self.X, self.rows, False)
 
-    def unweighted(self) -> "Block":
-        return self.kind(self.X, self.labels, None, self.intercept, self.first_row)
+    def with_weights(self, weights: Array | None) -> "Block":
+        block = copy.copy(self)
+        block.rows = self.rows.with_weights(weights)
+        return block
 
-    def row_weights(self) -> Array:
-        return np.ones(self.n_rows, self.dtype) if self.weights is None else self.weights
-
-    def weighted(self, values: Array) -> Array:
-        return values if self.weights is None else values * self.weights
-
-    def total(self, values: Array) -> float:
-        return float(np.add.reduce(values) if self.weights is None else values @ self.weights)
-
-    def indicators(self, n_classes: int) -> Array:
-        """One-of-K targets, shape ``(K, rows)``."""
-        targets = np.zeros((n_classes, self.n_rows))
-        targets.reshape(-1)[self.own_class] = 1.0
-        return targets
-
-    def class_sums(self, n_classes: int) -> Array:
+    def class_sums(self) -> Array:
         """The weighted sum of each column of X in each class, shape ``(K, d)``."""
-        return self._pull(self.weighted(self.indicators(n_classes)))
-
-    def targets(self, n_classes: int) -> Array:
-        """What least squares fits: one-of-K targets or, for two classes, their difference."""
-        return -self.wrong_way[np.newaxis] if n_classes == 2 else self.indicators(n_classes)
-
-    def uniform(self, stream: int) -> Array:
-        """One number in (0, 1] a row, which depends only on its position and on ``stream``."""
-        positions = np.arange(self.n_rows, dtype=np.uint32)
-        positions += np.uint32((self.first_row + 1) % 2**32)
-        positions *= np.uint32(STRIDES[stream])
-        return ((positions >> 8).view(np.int32) + 1).astype(np.float32) * np.float32(2.0**-24)
-
-    @cached_property
-    def wrong_way(self) -> Array:
-        """Two classes: the sign of a score that would misclassify each row."""
-        return 1 - 2 * self.labels.astype(self.dtype)
-
-    @cached_property
-    def own_class(self) -> Array:
-        """Where each row's own class lies in flattened ``(K, rows)`` scores."""
-        return self.labels.astype(np.intp) * self.n_rows + np.arange(self.n_rows)
+        return self._rmatvec(self.rows.weighted(self.rows.one_of_k()))
 
 
 def joined(parts: list[Block]) -> Block:
@@ -208,14 +180,4 @@ def joined(parts: list[Block]) -> Block:
     if len(parts) == 1:
         return first
     X = (sparse.vstack if sparse.issparse(first.X) else np.concatenate)([p.X for p in parts])
-    labels = np.concatenate([part.labels for part in parts])
-    weights = None if first.weights is None else np.concatenate([p.row_weights() for p in parts])
-    return first.kind(X, labels, weights, first.intercept)
-
-
-def count_classes(codes: Array, weights: Array | None, n_classes: int) -> Array:
-    """The weight in each class. Two classes can be counted far faster than by bincount."""
-    if n_classes == 2 and weights is None:
-        second = np.count_nonzero(codes)
-        return np.array([len(codes) - second, second])
-    return np.bincount(codes, weights, n_classes)
+    return first.kind(X, Rows.join([part.rows for part in parts]), first.intercept)

@@ -1,5 +1,6 @@
 """Blocks of a dense array."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,12 @@ class DenseBlock(Block):
     def is_ready(X: Array, dtype: Any) -> bool:
         return X.dtype == dtype and min(X.strides) == X.itemsize and X.flags.aligned
 
-    def _pull(self, residuals: Array) -> Array:
+    def _rmatvec(self, residuals: Array) -> Array:
         return products.transposed_times(self.X, residuals)
+
+    def absolute_rmatvec(self, sizes: Array) -> Array:
+        parts = self.chunks(self.width)  # So that a large block is not copied whole.
+        return sum_arrays(Block.absolute_rmatvec(part, sizes[:, run]) for run, part in parts)
 
     def _squares(self, weights: Array) -> Array:
         runs = runs_of(self.n_rows, max(2**16 // self.n_features, 4 * len(weights)))
@@ -43,17 +48,25 @@ class DenseBlock(Block):
     def _gram(self, weights: Array | None, dtype: Any) -> Array:
         return products.weighted_gram(self.X, weights, dtype)
 
-    def class_sums(self, n_classes: int) -> Array:
-        if n_classes < MANY_CLASSES:
-            return super().class_sums(n_classes)
-        members = self.row_weights(), self.labels, np.arange(self.n_rows + 1)
-        return sparse.csc_array(members, (n_classes, self.n_rows)) @ self.X
+    def class_sums(self) -> Array:
+        rows = self.rows
+        if rows.n_classes < MANY_CLASSES or rows.shares is not None:
+            return super().class_sums()
+        members = rows.row_weights(), rows.labels, np.arange(self.n_rows + 1)
+        return sparse.csc_array(members, (rows.n_classes, self.n_rows)) @ self.X
 
     def dense(self) -> Array:
         return self.X
 
-    def extremes(self) -> tuple[Array, Array]:
-        return self.X.min(axis=0), self.X.max(axis=0)
+    def extremes(self, within: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
+        above = below = self.X
+        if within is not None:
+            above = np.where(within[0] < self.X, self.X, np.inf)
+            below = np.where(within[1] > self.X, self.X, -np.inf)
+        return above.min(axis=0, initial=np.inf), below.max(axis=0, initial=-np.inf)
+
+    def map_values(self, function: Callable[[Array], Array]) -> Block:
+        return DenseBlock(function(self.X), self.rows, self.intercept)
 
     def kernel(self, column_weights: Array | None = None) -> Array:
         if column_weights is None:
@@ -79,7 +92,7 @@ class DeferredBlock(DenseBlock):
     def kind(self) -> type[Block]:
         return DenseBlock
 
-    def _rows(self, rows: Array | slice) -> Array:
+    def _select(self, rows: Array | slice) -> Array:
         if "X" in vars(self):
             return self.X[rows]
         return self.prepare(self._given[rows], self._shift, self.dtype)

@@ -1,7 +1,9 @@
-"""A source whose blocks are another's, with other columns."""
+"""A source whose blocks are another's, with other columns or weights."""
 
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from .._typing import Array
 from .array_source import ArraySource
@@ -31,10 +33,19 @@ class MappedSource(Source):
         return self.in_memory().for_many_passes() if self.has_whole else self
 
     def in_memory(self) -> Source:
-        return ArraySource.of(self.whole(), self.n_classes)
+        return ArraySource.of(self.whole())
 
 
 def narrowed(source: Source, columns: Array) -> Source:
     """Only the columns with these indices: a copy, if there is room for one."""
     mapped = MappedSource(source, lambda b: b.columns(columns), len(columns), source.is_sparse)
     return mapped.in_memory() if source.can_gather(len(columns) / source.n_features) else mapped
+
+
+def reweighted(source: Source, weights_of: Callable[[Block], Array]) -> Source:
+    """The same rows with other weights, some of which may be 0. X is not copied."""
+    if isinstance(source, ArraySource):
+        return source.with_weights(np.concatenate(source.sum(lambda block: [weights_of(block)])))
+    return MappedSource(
+        source, lambda b: b.with_weights(weights_of(b)), source.n_features, source.is_sparse
+    )

@@ -27,20 +27,19 @@ class PackedBlock(DenseBlock):
         self.values[:, given.n_features :] = 1.0
         X = self.values[:, : given.n_features]
         products.copy_shifted(given.X, shift, X)
-        weights = None if given.weights is None else given.weights.astype(dtype, copy=False)
-        super().__init__(X, given.labels, weights, given.intercept, given.first_row)
+        super().__init__(X, given.rows.astype(dtype), given.intercept)
 
     @property
     def kind(self) -> type[Block]:
         return DenseBlock
 
-    def _rows(self, rows: Array | slice) -> Array:
+    def _select(self, rows: Array | slice) -> Array:
         return self.X[rows] if isinstance(rows, slice) else self.X.T.take(rows, axis=1).T
 
-    def scores(self, params: Array) -> Array:
+    def matvec(self, params: Array) -> Array:
         return products.times(self.values, params.astype(self.dtype, copy=False))
 
-    def pull(self, residuals: Array) -> Array:
+    def rmatvec(self, residuals: Array) -> Array:
         return products.transposed_times(self.values, residuals)
 
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
@@ -55,7 +54,7 @@ class PackedBlock(DenseBlock):
 class PackedSource(Source):
     def __init__(self, parent: Source, blocks: list[PackedBlock]) -> None:
         self._describe_as(parent)
-        self.blocks = blocks
+        self.blocks, self.least_weight = blocks, parent.least_weight
         self.single_saving = costs.single_saving(self.pass_cost)
 
     def sum(self, function: Callable[[Block], Any], *, large: bool = False) -> Any:

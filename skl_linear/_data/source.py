@@ -60,7 +60,7 @@ class Source(ABC):
 
     @cached_property
     def least_weight(self) -> float:
-        return -float(self.sum(lambda b: Largest(-b.row_weights().min(initial=np.inf))).value)
+        return -float(self.sum(lambda b: Largest(-b.rows.row_weights().min(initial=np.inf))).value)
 
     @cached_property
     def null_loss(self) -> float:

@@ -1,6 +1,7 @@
 """Blocks of a sparse matrix, held as CSR. Indices may be unsorted or repeated."""
 
 import copy
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,14 @@ def compress(X: Array) -> Matrix:
     indptr = np.searchsorted(positions, starts).astype(np.int32)
     indices = (positions - np.repeat(starts[:-1], np.diff(indptr))).astype(np.int32)
     return _view(sparse.csr_array, X.take(positions), indices, indptr, X.shape)
+
+
+def keep_columns(X: Matrix, is_kept: Array) -> Matrix:
+    """X without some columns that store nothing. Its values are not copied."""
+    kept = np.flatnonzero(is_kept)
+    places = np.empty(X.shape[1], X.indices.dtype)  # Only the pages that are written take memory.
+    places[kept] = np.arange(len(kept))
+    return _view(sparse.csr_array, X.data, places[X.indices], X.indptr, (X.shape[0], len(kept)))
 
 
 class SparseBlock(Block):
@@ -70,7 +79,7 @@ class SparseBlock(Block):
     def times(X: Matrix, coef: Array) -> Array:
         return np.ascontiguousarray((X @ coef.T).T)
 
-    def _pull(self, residuals: Array) -> Array:
+    def _rmatvec(self, residuals: Array) -> Array:
         return (self._XT @ residuals.T).T
 
     def _squares(self, weights: Array) -> Array:
@@ -79,18 +88,35 @@ class SparseBlock(Block):
     def dense(self) -> Array:
         return self.X.toarray()
 
-    def extremes(self) -> tuple[Array, Array]:
-        columns = self.X.tocsc()
-        columns.sum_duplicates()
-        return columns.min(axis=0).toarray().ravel(), columns.max(axis=0).toarray().ravel()
+    def extremes(self, within: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
+        X = self.X
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        columns = X.indices.astype(np.intp)
+        has_zero = np.bincount(columns, minlength=self.n_features) < self.n_rows
+        above = below = X.data
+        low, high = np.where(has_zero, 0.0, np.inf), np.where(has_zero, 0.0, -np.inf)
+        if within is not None:
+            above = np.where(X.data > within[0][columns], X.data, np.inf)
+            below = np.where(X.data < within[1][columns], X.data, -np.inf)
+            low[within[0] >= 0], high[within[1] <= 0] = np.inf, -np.inf
+        np.minimum.at(low, columns, above)
+        np.maximum.at(high, columns, below)
+        return low, high
+
+    def map_values(self, function: Callable[[Array], Array]) -> Block:
+        X = self.X
+        values = _view(sparse.csr_array, function(X.data), X.indices, X.indptr, X.shape)
+        return SparseBlock(values, self.rows, self.intercept)
 
     @property
-    def _gram_row_cost(self) -> float:
-        return min(costs.dense_gram(self.width), costs.sparse_gram(self.X.nnz / self.n_rows))
+    def gram_row_cost(self) -> float:
+        return min(costs.dense_gram(self.width), costs.sparse_gram(self.X.nnz / (self.n_rows or 1)))
 
     def _gram(self, weights: Array | None, dtype: Any) -> Array:
-        weights = self.row_weights() if weights is None else weights
-        if self._gram_row_cost == costs.dense_gram(self.width):
+        weights = np.ones(self.n_rows) if weights is None else weights
+        if self.gram_row_cost == costs.dense_gram(self.width):
             parts = self.chunks(self.width)
             return sum_arrays(
                 weighted_gram(part.dense(), weights[rows], dtype) for rows, part in parts

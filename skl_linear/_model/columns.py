@@ -1,5 +1,6 @@
-"""Each column's spread and range, computed when first asked for."""
+"""Each column's range and spread, computed when first asked for."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,13 @@ from .._data.source import Source
 from .._data.threads import Largest
 from .._typing import Array
 from .moments import Centred, Moments
+
+# A value is taken for a placeholder if it is this many times further from the rest of its column
+# than they are from each other. It is irrational, so that no table of round numbers sits on the
+# edge.
+PLACEHOLDER = 4 * np.pi
+# So many rows of each block are looked at, to clear most columns of having one.
+GLANCED_ROWS = 16
 
 
 class Columns:
@@ -21,21 +29,57 @@ class Columns:
 
     @cached_property
     def extremes(self) -> tuple[Array, Array]:
-        def visit(block: Block) -> Largest:
-            low, high = block.extremes()
-            return Largest(np.array([-low, high]))
+        return _extremes(self.source, lambda block: block.extremes())
 
-        below, high = self.source.sum(visit).value
-        return -below, high
+    @cached_property
+    def spreads(self) -> Array:
+        """Ranges, less any placeholder such as 999999, however many rows hold it."""
+        source, (low, high) = self.source, self.extremes
+        if not np.isfinite(np.square(high - low).sum()):
+            raise FloatingPointError("the columns are not finite")
+        edge = (high - low) / (PLACEHOLDER + 1)
+        inner = low + edge, high - edge
+
+        def glance(block: Block) -> Array:
+            some = block.thinned(block.n_rows // GLANCED_ROWS + 1)
+            return some.extremes(inner)[0] < inner[1]
+
+        doubtful = np.flatnonzero(~source.sum(glance) & (high > low))
+        if len(doubtful):
+            ends, is_most = (low[doubtful], high[doubtful]), 2 * len(doubtful) > len(low)
+            if is_most:  # Reading every column is then quicker than picking some.
+                doubtful, ends = np.arange(len(low)), (low, high)
+            next_low, next_high = _extremes(
+                source, lambda b: (b if is_most else b.columns(doubtful)).extremes(ends)
+            )
+            low, high = low.copy(), high.copy()
+            drops_high = (next_high > ends[0]) & (next_high < inner[0][doubtful])
+            drops_low = (next_low < ends[1]) & (next_low > inner[1][doubtful])
+            high[doubtful[drops_high]] = next_high[drops_high]
+            low[doubtful[drops_low]] = next_low[drops_low]
+        return self._widths(low, high)
 
     @cached_property
     def squared_ranges(self) -> Array:
+        return np.square(self._widths(*self.extremes))
+
+    def _widths(self, low: Array, high: Array) -> Array:
         """With no intercept, a range reaches to zero. A constant column gets 1."""
-        low, high = self.extremes
-        ranges = high - low if self.source.intercept else np.maximum(high, -low)
-        return np.where(ranges > 0, np.square(ranges), 1.0)
+        widths = high - low if self.source.intercept else np.maximum(high, -low)
+        return np.where(widths > 0, widths, 1.0)
 
     @cached_property
     def masses(self) -> Array:
         """The weight of the rows that inform each column, as if each spanned its whole range."""
         return self.centred.squares / self.squared_ranges
+
+
+def _extremes(
+    source: Source, of_block: Callable[[Block], tuple[Array, Array]]
+) -> tuple[Array, Array]:
+    def visit(block: Block) -> Largest:
+        low, high = of_block(block)
+        return Largest(np.array([-low, high]))
+
+    below, high = source.sum(visit).value
+    return -below, high

@@ -1,6 +1,5 @@
 """Firth's objective for two classes: the loss less half the log-determinant of its Hessian."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,11 @@ from scipy.linalg import lapack
 
 from .._data.block import Block
 from .._data.source import Source
+from .._floats import CANCELLED
+from .._linalg.leverages import variances, whitening
 from .._typing import Array
-from .hessian import hessian
-from .loss import cross_entropy, curvatures
+from .loss import CROSS_ENTROPY, curvatures
 from .objective import Collector, Objective, Point
-from .penalty import Penalty
-
-# A pivot under this share of its diagonal is rounding, which would flatter the determinant.
-LOST = 1e-13
 
 
 class FirthObjective(Objective):
@@ -26,10 +22,10 @@ class FirthObjective(Objective):
     """
 
     def __init__(self, source: Source, weight_scale: float) -> None:
-        super().__init__(source, Penalty(np.zeros(source.width)))
+        super().__init__(source)
         self.weight_scale = weight_scale
         # No Hessian exceeds the one at zero, so measuring from there keeps the value positive.
-        gram = source.sum(lambda block: block.gram(block.row_weights()), large=True)
+        gram = source.sum(lambda block: block.gram(block.rows.row_weights()), large=True)
         self._most = np.log(lapack.dpotrf(gram / 4)[0].diagonal()).sum()
 
     def evaluate(
@@ -39,24 +35,21 @@ class FirthObjective(Objective):
         single: bool = False,
         ceiling: float = np.inf,
     ) -> Point:
-        plain = super().evaluate(params, hessian)
+        plain = super().evaluate(params, self.loss.hessian)
         lower, failed = lapack.dpotrf(plain.collected, lower=1)
-        if failed or (np.square(lower.diagonal()) < LOST * plain.collected.diagonal()).any():
+        # A pivot that is only rounding would flatter the determinant.
+        if failed or (np.square(lower.diagonal()) < CANCELLED * plain.collected.diagonal()).any():
             return plain._replace(value=np.inf)
-        whitening = lapack.dtrtri(lower, lower=1)[0]
-
-        scale = self.weight_scale
+        inverse_root, scale = whitening(lower)[np.newaxis], self.weight_scale
 
         def visit(block: Block) -> tuple[Array, Any]:
-            residuals = cross_entropy(block.scores(params), block)[1]
-            parts = (chunk.scores(whitening) for _, chunk in block.chunks(block.width))
-            leverages = np.concatenate([np.einsum("pn,pn->n", part, part) for part in parts])
-            added = leverages * curvatures(residuals, block)[0] / scale
-            pull = block.pull(added * (residuals + (block.labels - 0.5)))
-            joined = copy.copy(block)
-            joined.weights = block.row_weights() + added
-            return pull, collect(joined, residuals) if collect else None
+            rows = block.rows
+            errors = CROSS_ENTROPY.evaluate(block.matvec(params), rows).errors
+            added = variances(block, inverse_root)[0] * curvatures(errors, rows)[0] / scale
+            slope = block.rmatvec(added * (errors + (rows.labels - 0.5)))
+            joined = block.with_weights(rows.row_weights() + added)
+            return slope, collect(joined, errors) if collect else None
 
-        pull, collected = self.source.sum(visit, large=collect is not None)
+        slope, collected = self.source.sum(visit, large=collect is not None)
         value = plain.loss + (self._most - np.log(lower.diagonal()).sum()) / self.weight_scale
-        return plain._replace(value=value, gradient=plain.gradient + pull, collected=collected)
+        return plain._replace(value=value, gradient=plain.gradient + slope, collected=collected)

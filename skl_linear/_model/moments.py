@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data.block import Block, count_classes
+from .._data.block import Block
 from .._data.source import Source
+from .._floats import CANCELLED
 from .._typing import Array
-
-# A centred sum of squares below this share of the raw one is rounding: the column is constant.
-CANCELLED = 1e-13
 
 
 @dataclass
@@ -24,19 +22,17 @@ class Moments:
     products: Array
 
     @classmethod
-    def of_block(cls, block: Block, n_classes: int, diagonal: bool = False) -> "Moments":
+    def of_block(cls, block: Block, diagonal: bool = False) -> "Moments":
         block = block.without_intercept()
         if diagonal:
-            products = block.gram_diagonal(block.row_weights()[np.newaxis])[0]
+            products = block.gram_diagonal(block.rows.row_weights()[np.newaxis])[0]
         else:
-            products = block.gram(block.weights)
-        totals = count_classes(block.labels, block.weights, n_classes).astype(np.float64)
-        return cls(totals, block.class_sums(n_classes), products)
+            products = block.gram(block.rows.weights)
+        return cls(block.rows.class_totals(), block.class_sums(), products)
 
     @classmethod
     def of(cls, source: Source, diagonal: bool = False) -> "Moments":
-        n_classes = source.n_classes
-        moments = source.sum(lambda b: cls.of_block(b, n_classes, diagonal), large=not diagonal)
+        moments = source.sum(lambda b: cls.of_block(b, diagonal), large=not diagonal)
         if not np.isfinite(moments.squares).all():
             raise FloatingPointError("the moments are not finite")
         return moments
@@ -92,7 +88,7 @@ class Centred:
         return gram
 
     def about_mean(self, pulled: Array) -> Array:
-        """Turn `Block.pull`'s products with the columns into products with the centred columns."""
+        """From `Block.rmatvec`'s products to products with the centred columns."""
         return pulled[:, :-1] - pulled[:, -1:] * self.mean if self.intercept else pulled
 
     def offsets(self, params: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Total cross-entropy plus penalty over a source, at one read of X an evaluation."""
+"""Total loss plus penalty over a source, at one read of X an evaluation."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,10 +9,10 @@ from .._data.block import Block
 from .._data.source import Source
 from .._data.threads import Largest
 from .._typing import Array
-from .loss import cross_entropy
+from .loss import CROSS_ENTROPY, Loss
 from .penalty import Penalty
 
-# Gathers curvature from a block and its residuals, during the pass that computes them.
+# Gathers curvature from a block and its errors, during the pass that computes them.
 Collector = Callable[[Block, Array], Any]
 
 
@@ -22,17 +22,19 @@ class Point(NamedTuple):
     loss: float
     #: Of the loss and the ridge.
     gradient: Array
-    #: See `cross_entropy`: every row is classified right if this is negative.
-    worst_lead: float
+    #: Every row is classified right if this is positive.
+    least_margin: float
     collected: Any
     #: Whether it was evaluated in float32.
     is_single: bool
 
 
 class Objective:
-    def __init__(self, source: Source, penalty: Penalty) -> None:
-        self.source = source
-        self.penalty = penalty
+    def __init__(
+        self, source: Source, penalty: Penalty | None = None, loss: Loss = CROSS_ENTROPY
+    ) -> None:
+        self.source, self.loss = source, loss
+        self.penalty = penalty or Penalty(np.zeros(source.width))
 
     def evaluate(
         self,
@@ -44,14 +46,24 @@ class Objective:
         """With ``single``, in float32. At a value above ``ceiling``, the collection may be void."""
 
         def visit(block: Block) -> tuple[float, Array, Largest, Any]:
-            loss, residuals, worst = cross_entropy(block.scores(params), block)
-            gradient = block.pull(block.weighted(residuals))
-            collected = collect(block, residuals) if collect and not loss + term > ceiling else None
-            return loss, gradient, Largest(worst), collected
+            loss, residuals, errors, margin = evaluate(block.matvec(params), block.rows)
+            gradient = block.rmatvec(block.rows.weighted(residuals))
+            collected = collect(block, errors) if collect and not loss + term > ceiling else None
+            return loss, gradient, Largest(-margin), collected
 
-        shrinkage = self.penalty.ridge * params
+        evaluate, shrinkage = self.loss.evaluate, self.penalty.ridge * params
         term = 0.5 * float(np.vdot(shrinkage, params)) + self.penalty.absolute_term(params)
         source = self.source.single if single else self.source
         loss, gradient, worst, collected = source.sum(visit, large=collect is not None)
         shrinkage += gradient
-        return Point(params, loss + term, loss, shrinkage, worst.value, collected, single)
+        return Point(params, loss + term, loss, shrinkage, -worst.value, collected, single)
+
+    def centred(self, params: Array) -> Array:
+        """Take away, in place, what all the classes share.
+
+        Cross-entropy ignores that part and a ridge is least without it. L1 or bounds may need it.
+        """
+        if len(params) > 1 and self.loss is CROSS_ENTROPY:
+            shared = np.add.reduce(params) / len(params)
+            params -= shared if self.penalty.is_smooth else shared * self.penalty.unconstrained
+        return params

@@ -68,7 +68,7 @@ class Penalty:
 
     @cached_property
     def stand_in_curvature(self) -> Array:
-        """For a parameter that has none, since all its rows are deep, but that must still move.
+        """For a parameter that must move, but has none since its rows are far from the boundary.
 
         An L1 penalty then draws it in by one row's worth of loss a step, in any units.
         """
@@ -99,6 +99,28 @@ class Penalty:
         if self.lasso is None:
             return 0.0
         return self.absolute_term(params + step) - self.absolute_term(params)
+
+    def movable(self, params: Array, gradient: Array) -> Array:
+        """Marks the parameters that neither a bound nor the L1 term's bend at 0 holds still."""
+        return np.ones(params.shape, bool) if self.is_smooth else self.face(params, gradient).free
+
+    def conjugate_gaps(self, params: Array, gradient: Array, rounding: Array | float) -> Array:
+        """For each parameter, a bound on ``penalty(w) + penalty*(-r) + r * w``, perhaps infinite.
+
+        That is the most that it could gain if the loss were linear with slope r; ``gradient`` is r
+        plus the ridge's slope. Only the part of a slope that exceeds its ``rounding`` counts.
+        """
+        face = None if self.is_smooth else self.face(params, gradient)
+        size = np.abs(gradient if face is None else face.slope)
+        size -= rounding
+        np.maximum(size, 0.0, out=size)
+        distance = size / (2 * self.ridge)
+        if face is not None:
+            assert self.lasso is not None and self.bounds is not None
+            # The descent ends at a bound; or at 0, unless the slope is enough to pass the bend.
+            low, high = np.where(size > 2 * self.lasso, self.bounds[:, None], (face.low, face.high))
+            distance = np.fmin(distance, np.where(face.slope > 0, params - low, high - params))
+        return np.where(size == 0, 0.0, size * distance)
 
     def slope(self, params: Array, gradient: Array) -> Array:
         """The whole objective's steepest slope, given the gradient of the loss and the ridge."""

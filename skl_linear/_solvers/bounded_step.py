@@ -23,42 +23,42 @@ POWERS = np.array([0.0, 0.15, 0.35, 0.65, 1.0]).reshape(-1, 1, 1)
 class QuadraticModel:
     """The Hessian as L-BFGS sees it: ``scale * base``, corrected by the remembered pairs.
 
-    It is kept in the compact form of Byrd, Nocedal and Schnabel, ``base - wings.T @ inv(core) @
-    wings``, which can be solved exactly on any set of free parameters.
+    It is kept in the compact form of Byrd, Nocedal and Schnabel, ``base - W.T @ inv(M) @ W``,
+    which can be solved exactly on any set of free parameters.
     """
 
     def __init__(self, base: Restrictable, scale: float, memory: Memory) -> None:
-        self.base, self.scale, self.wings = base, scale, None
+        self.base, self.scale, self.W = base, scale, None
         self.inverse_diagonal = 1 / (base.diagonal + (base.diagonal < TINY))
         if memory.order:
             steps, changes = memory.steps[memory.order], memory.changes[memory.order]
             images = scale * base.times(steps.reshape(-1, *base.diagonal.shape))
             images = images.reshape(steps.shape)
-            # Steps shrink by orders of magnitude; equal sizes keep the core well conditioned.
+            # Steps shrink by orders of magnitude; equal sizes keep M well conditioned.
             sizes = np.sqrt(np.einsum("sp,sp->s", steps, changes))[:, np.newaxis]
             steps /= sizes
-            self.wings = np.concatenate((images / sizes, changes / sizes))
-            count, products = len(steps), steps @ self.wings.T
-            self.core = -np.eye(2 * count)
-            self.core[:count, :count] = products[:, :count] * (1 + 1e-10 * np.eye(count))
-            self.core[:count, count:] = np.tril(products[:, count:], -1)
-            self.core[count:, :count] = self.core[:count, count:].T
-            self.inverse_core = np.linalg.inv(self.core)
+            self.W = np.concatenate((images / sizes, changes / sizes))
+            count, products = len(steps), steps @ self.W.T
+            self.M = -np.eye(2 * count)
+            self.M[:count, :count] = products[:, :count] * (1 + 1e-10 * np.eye(count))
+            self.M[:count, count:] = np.tril(products[:, count:], -1)
+            self.M[count:, :count] = self.M[:count, count:].T
+            self.inverse_M = np.linalg.inv(self.M)
 
     def times(self, vectors: Array) -> Array:
         images = self.scale * self.base.times(vectors)
-        if self.wings is not None:
-            shares = vectors.reshape(len(vectors), -1) @ self.wings.T @ self.inverse_core
-            images -= (shares @ self.wings).reshape(images.shape)
+        if self.W is not None:
+            shares = vectors.reshape(len(vectors), -1) @ self.W.T @ self.inverse_M
+            images -= (shares @ self.W).reshape(images.shape)
         return images
 
     def solve(self, vector: Array, free: Array) -> Array:
-        if self.wings is None:
+        if self.W is None:
             return self.base.solve_within(vector[np.newaxis], free)[0] / self.scale
-        stacked = np.concatenate((vector.reshape(1, -1), self.wings)).reshape(-1, *vector.shape)
+        stacked = np.concatenate((vector.reshape(1, -1), self.W)).reshape(-1, *vector.shape)
         solved = self.base.solve_within(stacked, free).reshape(len(stacked), -1) / self.scale
-        products = solved @ self.wings.T
-        shares = np.linalg.solve(self.core - products[1:], products[0])
+        products = solved @ self.W.T
+        shares = np.linalg.solve(self.M - products[1:], products[0])
         return (solved[0] + shares @ solved[1:]).reshape(vector.shape)
 
 
@@ -76,9 +76,9 @@ def bounded_step(
         if face.holds(point.params + step):
             return step, -0.5 * float(np.vdot(face.slope, step))
     with suppress(np.linalg.LinAlgError):
-        step, gap = _by_active_set(QuadraticModel(base, scale, memory), penalty, point, face)
-        if math.isfinite(gap) and (step.any() or not memory.order):
-            return step, gap
+        step, gain = _by_active_set(QuadraticModel(base, scale, memory), penalty, point, face)
+        if math.isfinite(gain) and (step.any() or not memory.order):
+            return step, gain
     memory.clear()  # Its steps have become dependent, or its model has no way down.
     return _by_active_set(QuadraticModel(base, 1.0, memory), penalty, point, face)
 

@@ -1,54 +1,42 @@
-"""The one descent loop: L-BFGS on top of a preconditioner.
+"""The one descent loop: L-BFGS (Liu and Nocedal, 1989) on top of a preconditioner.
 
-When the preconditioner is exact and fresh, this is Newton's method.
+When the preconditioner is exact and fresh, this is Newton's method. A goal decides when it has
+arrived, and the policy decides only how long that takes.
 """
 
 import math
 from contextlib import suppress
-from enum import Enum, auto
-from typing import NamedTuple
+
+import numpy as np
 
 from .._data.source import Source
 from .._model.objective import Objective, Point
-from .._model.penalty import Penalty
 from .._typing import Array
-from .curvature import Curvature
+from . import policy
+from .direction import direction
+from .goals import Goal, Result
 from .line_search import search
-from .precision import Precision, begins_single
+from .memory import Memory
+from .policy import Damping
 from .preconditioners.base import Preconditioner, Recipe
 from .progress import report
+from .state import State
 from .step_length import aimed
-from .stiffening import AS_IT_IS
-from .stopping import Aim, Stopping, Verdict
 
-# In float32, a row counts as right once it is this far on its own side.
-SINGLE_MARGIN = 0.01
-
-
-class Status(Enum):
-    CONVERGED = auto()
-    #: Out of iterations, or stopped by rounding, short of the tolerance.
-    UNFINISHED = auto()
-    #: With no penalty: every row is classified right, so there is no finite optimum.
-    ALL_RIGHT = auto()
-    #: With no penalty: the loss has stopped falling, but some scores keep growing.
-    DRIFTING = auto()
-
-
-class Result(NamedTuple):
-    params: Array
-    status: Status
-    #: The last point evaluated, at most one small step from ``params``.
-    point: Point
-    #: How far any row is from the boundary, in score; 0 if it was not measured.
-    depth: float
+# A descent has stalled after this many iterations that neither gain nor halve the decrement.
+PATIENCE = 15
+# So has one whose line search takes this many passes: its curvature is nothing like the truth.
+LOST_PASSES = 8
 
 
 class Descent:
-    """Minimises cross-entropy on one source, keeping what it learns from penalty to penalty.
+    """Minimises objectives on one source, keeping what it learns from one to the next.
 
-    ``recipes`` replace the usual choice of preconditioners, and then every pass is in float64.
+    ``previous`` is a preconditioner for similar rows. ``recipes`` replace the usual choice of
+    preconditioners, and then every pass is in float64.
     """
+
+    state: State
 
     def __init__(
         self,
@@ -58,96 +46,107 @@ class Descent:
         recipes: list[Recipe] | None = None,
     ) -> None:
         self.source, self.max_iter, self.n_iter = source, max_iter, 0
-        self.curvature = Curvature(source, previous, recipes)
-        self._may_use_single = recipes is None
+        self.previous, self._recipes = previous, recipes
 
-    @property
-    def preconditioner(self) -> Preconditioner:
-        return self.curvature.preconditioner
-
-    def minimise(self, penalty: Penalty, start: Array, tol: float, aim: Aim = Aim.EXACT) -> Result:
-        objective = Objective(self.source, penalty)
-        return self.descend(objective, self.begin(objective, start), tol, aim)
-
-    def begin(self, objective: Objective, start: Array) -> Point:
-        """The first point, with a preconditioner for it; in float32 if that pays and has room."""
-        start = objective.penalty.clip(start)
-        if len(start) > 1:  # No step changes what all classes share, and the optimum has none.
-            penalty = objective.penalty
-            start = start - start.mean(axis=0) * (penalty.is_smooth or penalty.unconstrained)
-        if self._may_use_single and begins_single(self.source, self.curvature.previous):
-            with suppress(FloatingPointError):
-                point = self.curvature.begin(objective, start, single=True)
-                if self.preconditioner.is_in_single_range and math.isfinite(point.value):
-                    return point
-            self.curvature.forget()
-        return self.curvature.begin(objective, start, single=False)
-
-    def descend(
-        self, objective: Objective, point: Point, tol: float, aim: Aim = Aim.EXACT
-    ) -> Result:
-        """Go on from the point that `begin` gave."""
-        penalty, stopping = objective.penalty, Stopping(objective, tol, aim)
-        precision = Precision(self.source, self._may_use_single)
-        may_diverge = aim in (Aim.EXACT_IF_FINITE, Aim.ROUGH) and penalty.is_absent
-        for _ in range(self.max_iter):
+    def minimise(self, objective: Objective, start: Array, goal: Goal) -> Result:
+        start = objective.centred(objective.penalty.clip(start).copy())
+        state = self._begin(objective, start)
+        for count in range(self.max_iter):
             self.n_iter += 1
-            if may_diverge and point.worst_lead < -SINGLE_MARGIN * point.is_single:
-                return Result(point.params, Status.ALL_RIGHT, point, 0.0)
-            point, step, gap = self._propose(objective, point, stopping.gaps.last)
-            verdict = stopping.judge(point, step, abs(gap), self.curvature)
-            if verdict in (Verdict.CONVERGED, Verdict.DRIFTING):
-                params = penalty.clip(point.params + step)
-                return Result(params, Status[verdict.name], point, stopping.depth)
-            if verdict is Verdict.STUCK:
+            step, decrement = direction(state)
+            if not math.isfinite(decrement):
+                raise FloatingPointError("the gradient is not finite")
+            state.record(decrement)
+            if result := goal.check(state, step):
+                return result
+            is_late = count == max(self.max_iter // 2, PATIENCE) and not state.recovered_at
+            if not is_late and state.idle < PATIENCE and self._advance(step, goal):
+                report(state.point.params)
+                continue
+            if not state.point.is_single and (result := goal.settle(state)).converged:
+                return result
+            if not self._recover(start, is_late):
                 break
-            step = aimed(step, gap, stopping.gaps.last_rate, point, penalty, self.curvature)
-            reached = self._advance(point, step, stopping, precision, verdict is Verdict.REFRESH)
-            if reached is None:
-                break
-            point = reached
-            report(point.params)
-        return Result(point.params, Status.UNFINISHED, point, stopping.depth)
+        if state.point.is_single:
+            state.point = objective.evaluate(state.point.params)
+        return goal.settle(state)
 
-    def _propose(
-        self, objective: Objective, point: Point, last_gap: float
-    ) -> tuple[Point, Array, float]:
-        """The point, the quadratic model's step from it, and that step's predicted gain."""
-        curvature = self.curvature
-        step, gap = curvature.step(point, objective.penalty)
-        if curvature.has_holes(point, gap, last_gap):
-            # The missing rows now have great leverage, so a second sample takes them.
-            point = objective.evaluate(point.params, curvature.collector())
-            curvature.rebuild(point, objective.penalty)
-            step, gap = curvature.step(point, objective.penalty)
-        if not math.isfinite(gap):
-            raise FloatingPointError("the gradient is not finite")
-        return point, step, gap
+    def _begin(self, objective: Objective, start: Array) -> State:
+        """Evaluate the first point and build there; in float32 if that pays and has room."""
+        source, previous, is_smooth = self.source, self.previous, objective.penalty.is_smooth
+        has_slopes = start[:, : source.n_features].any()
+        is_new = not hasattr(self, "state")
+        if is_new:
+            recipes = self._recipes or policy.recipes_for(source, is_smooth)
+            self.state = State(recipes, Memory(start.size, source.pass_cost * is_smooth))
+        state = self.state
+        state.begin(objective, may_use_single=self._recipes is None)
+        if is_new and (previous or not has_slopes or source.n_scores == 1):
+            state.level = policy.first_level(state, np.inf if previous else None)
+        damping, collect = Damping(), state.recipe.level_collector()
+        if previous or has_slopes:
+            if state.has_overshot or not policy.is_small(source):
+                damping = Damping(1 - policy.FAR_CURVATURE)
+            collect = damping.collector(state.recipe.collector(previous))
+        if state.may_use_single and policy.begins_single(source, previous):
+            with suppress(FloatingPointError):
+                self._build(objective.evaluate(start, collect, single=True), damping, forget=True)
+                if state.preconditioner.is_in_single_range and math.isfinite(state.point.value):
+                    return state
+        self._build(objective.evaluate(start, collect), damping, forget=True)
+        return state
 
-    def _advance(
-        self, point: Point, step: Array, stopping: Stopping, precision: Precision, refresh: bool
-    ) -> Point | None:
-        """Go along the step, and learn from it. Returns None if rounding leaves no way down."""
-        objective, curvature, gaps = stopping.objective, self.curvature, stopping.gaps
-        iterations_left = stopping.iterations_left()
-        plan = curvature.plan_refresh(point, gaps.last, iterations_left)
-        plan = AS_IT_IS if refresh else plan
-        expected = gaps.last * gaps.last_rate, iterations_left - stopping.final_passes
-        single = precision.goes_on_single(self.preconditioner, point, *expected)
-
-        collect = None if plan is None else curvature.collector(plan)
-        reached, overshot = search(objective, point, step, collect, single)
-        if reached is None and (single or point.is_single):
-            precision.give_up()
-            curvature.forget()
-            return curvature.begin(objective, point.params, single=False)
+    def _advance(self, step: Array, goal: Goal) -> bool:
+        """Go along the step, and learn from it. Returns False if that shows a stall."""
+        state = self.state
+        before, left = state.point, state.iterations_to(goal.aim(state))
+        step, build, collect = aimed(step, state), policy.next_build(state, left), None
+        if build:
+            state.level = build[0]
+            # Without an earlier preconditioner to go by, a build takes all the rows, in float64.
+            guide = None if state.recovered_at else self.previous
+            collect = build[1].collector(state.recipe.collector(guide))
+        single = state.may_use_single and policy.goes_on_single(state, left - goal.final_passes)
+        reached, n_passes = search(state.objective, before, step, collect, single)
         if reached is None:
-            return None
+            return False
+        state.point, state.has_overshot = reached, state.has_overshot or n_passes > 1
+        state.spend(n_passes * policy.iteration_cost(state, single))
+        if not (build and state.preconditioner.is_exact and len(state.recipes) == 1):
+            state.memory.add(reached.params - before.params, reached.gradient - before.gradient)
+        if build:
+            self._build(reached, build[1], forget=False)
+        return n_passes < LOST_PASSES or state.recovered_at is not None
 
-        is_newton = plan is not None and self.preconditioner.is_exact and stopping.polish
-        curvature.learn(point, reached, overshot, is_worth_keeping=not is_newton)
-        if plan is not None:
-            curvature.rebuild(reached, objective.penalty, plan)
-            if refresh or stopping.aim is Aim.EXACT_IF_FINITE:
-                curvature.memory.clear()  # It remembers curvature that some rows no longer have.
-        return reached
+    def _build(self, point: Point, damping: Damping, forget: bool) -> None:
+        state = self.state
+        built = state.recipe.build(point.collected, damping.penalty(state.objective.penalty))
+        built.is_single |= point.is_single
+        if not math.isfinite(np.add.reduce(built.diagonal, None)):
+            raise FloatingPointError("the curvature is not finite")
+        state.point = point._replace(collected=None)
+        # The remembered pairs correct the old curvature, so they would spoil a much better one.
+        if forget or built.is_exact or (built.is_whole and policy.has_changed(state)):
+            state.memory.clear()
+        state.preconditioner = self.previous = built
+        state.built_at, state.spent_since_build = state.point, 0.0
+
+    def _recover(self, start: Array, is_late: bool) -> bool:
+        """The one rule for a stall. Returns False once it has nothing left to try.
+
+        First go to float64. Then take the strongest curvature that fits in memory, from all the
+        rows, at every iteration. If that is the whole Hessian, begin again: Newton's own steps keep
+        extreme rows near the boundary, where it can see them, and other steps may not have.
+        """
+        state, params = self.state, self.state.point.params
+        is_single = state.point.is_single or state.preconditioner.is_single
+        if is_late or not (state.may_use_single and is_single):
+            if state.recovered_at == state.best:
+                return False
+            if state.recovered_at is None and state.recipes[-1].is_whole:
+                params, state.best = start, (math.inf, math.inf)
+            state.level, state.recovered_at = len(state.recipes) - 1, state.best
+        state.may_use_single, state.idle = False, 0
+        point = state.objective.evaluate(params, state.recipe.collector(None))
+        self._build(point, Damping(), forget=True)
+        return True

@@ -1,4 +1,7 @@
-"""How far to go along a step."""
+"""How far to go along a step: the whole of it, or else to a point that meets Wolfe's conditions."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,48 +11,61 @@ from .._typing import Array
 # The share of the predicted decrease that a step must achieve. The customary 1e-4 accepts steps
 # that throw rows so far out that it takes dozens of iterations to bring them back.
 SUFFICIENT = 0.15
-# The objective is positive, so no slope is taken to predict a decrease of more times it than this.
-MOST_PREDICTED = 2.0
+# A shortened step that keeps this share of the slope has met none of the curvature that stopped it.
+STILL_STEEP = 0.9
 # Objective values that agree to this relative precision are told apart by their slopes instead.
 ROUNDING, SINGLE_ROUNDING = 1e-11, 2e-6
-# A shortened step goes at least this share of the way to where the loss seems to bend.
-BEND_SHARE = 0.5
-MAX_TRIALS, MAX_SINGLE_TRIALS = 40, 8
+MAX_TRIALS, MAX_SINGLE_TRIALS = 60, 8
+
+
+class _End(NamedTuple):
+    """An end of the interval that is being searched."""
+
+    length: float
+    rise: float
+    slope: float
 
 
 def search(
     objective: Objective, point: Point, step: Array, collect: Collector | None, single: bool
-) -> tuple[Point | None, bool]:
-    """The first acceptable point along ``step``, and whether the whole step went too far.
-
-    There is no point if rounding leaves none.
-    """
+) -> tuple[Point | None, int]:
+    """An acceptable point along ``step``, unless rounding leaves none; and the passes that it took."""
     penalty = objective.penalty
     tilt = penalty.tilt(point.params, step)
     slope = float(np.vdot(point.gradient, step)) + tilt
     is_rough = single or point.is_single
     rounding = point.value * (SINGLE_ROUNDING if is_rough else ROUNDING)
-    for count in range(MAX_SINGLE_TRIALS if is_rough else MAX_TRIALS):
-        params = penalty.clip(point.params + step)
+    length, short, long, best = 1.0, _End(0.0, 0.0, slope), None, None
+    for count in range(1, 1 + (MAX_SINGLE_TRIALS if is_rough else MAX_TRIALS)):
+        params = penalty.clip(point.params + length * step)
         trial = objective.evaluate(params, collect, single, point.value + 2 * rounding)
-        rise = trial.value - point.value
-        if rise <= SUFFICIENT * max(min(slope, 0.0), -MOST_PREDICTED * point.value):
-            return trial, count > 0
-        end_slope = float(np.vdot(trial.gradient, step)) + tilt
-        if rise <= rounding and end_slope <= (2 * SUFFICIENT - 1) * slope:
-            return trial, count > 0
-        share = _shrink(slope, rise, end_slope)
-        step, slope, tilt = share * step, share * slope, share * tilt
-    return None, True
+        end = _End(length, trial.value - point.value, float(np.vdot(trial.gradient, step)) + tilt)
+        # The objective is positive, so no slope is taken to predict more than twice all of it.
+        enough = SUFFICIENT * max(min(length * slope, 0.0), -2 * point.value)
+        if end.rise <= enough or (
+            end.rise <= rounding and end.slope <= (2 * SUFFICIENT - 1) * slope
+        ):
+            if long is None or end.slope >= STILL_STEEP * slope:
+                return trial, count
+            short, best = end, trial
+        else:
+            long = end
+        length = short.length + (long.length - short.length) * _share(short, long)
+        if not short.length < length < long.length:
+            break
+    return best, count
 
 
-def _shrink(slope: float, rise: float, end_slope: float) -> float:
-    """Where the minimum is likely to be, as a share of a step that went too far.
+def _share(short: _End, long: _End) -> float:
+    """Where the minimum is likely to be, as a share of the interval.
 
     The secant is right for a parabola, but far too short for a sharp bend, which is what the loss
     looks like from a distance. The bend is where the two tangents meet.
     """
-    if not (np.isfinite(rise) and end_slope > slope):
+    width, turn = long.length - short.length, long.slope - short.slope
+    if not (math.isfinite(long.rise) and turn > 0):
         return 0.1
-    secant, bend = -slope / (end_slope - slope), (end_slope - rise) / (end_slope - slope)
-    return min(max(min(secant, bend), BEND_SHARE * bend, 1e-6), 0.5)
+    secant, bend = -short.slope / turn, (long.slope - (long.rise - short.rise) / width) / turn
+    if short.length and 0 < bend < 1:  # The slope has not changed so far, so this is no parabola.
+        return bend
+    return min(max(min(secant, bend), bend / 2, 1e-6), 0.5)

@@ -56,14 +56,6 @@ class Memory:
             return step, change
         return step - along / last * last_step, change - across / last * last_change
 
-    def most_curvature_over(self, diagonal: Array) -> float:
-        """The most curvature that a step met, relative to what ``diagonal`` predicts for it."""
-        count = len(self.order)
-        predicted = np.einsum(
-            "sp,sp,p->s", self.steps[:count], self.steps[:count], diagonal.ravel()
-        )
-        return float(np.max(self.products.diagonal()[:count] / predicted))
-
     def stays_within(self, free: Array) -> bool:
         """Whether no remembered step moved any but these parameters."""
         return not self.steps[: len(self.order)].compress(~free.ravel(), axis=1).any()

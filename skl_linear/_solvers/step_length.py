@@ -4,44 +4,39 @@ import math
 
 import numpy as np
 
-from .._model.objective import Point
-from .._model.penalty import Penalty
+from .._model.loss import CROSS_ENTROPY
 from .._typing import Array
-from .curvature import Curvature
+from .policy import is_small
+from .state import State
 
-# The objective is positive, so a step that predicts a gain of more than all of it is too long.
-MOST_GAIN = 1.0
-# Far from the optimum, the step of a small fit is stretched by this many times its predicted
-# relative gain, up to a limit.
-STRETCH, MOST_STRETCH = 4.0, 2.0
-STRETCH_FROM = 0.01
-# A gap that shrinks e-fold a step is down to rows that slide along the loss's exponential tail.
-TAIL_RATE_MARGIN = 0.05
-TAIL_STRETCH = 4.0
+# Far from the optimum, a small fit's step is stretched by this many times its relative gain.
+STRETCH = 4.0
 # Real classes are not Gaussian, so only this share of the variance between them is discounted.
 DISCRIMINANT_TRUST = 0.6
 
 
-def aimed(
-    step: Array, gap: float, rate: float, point: Point, penalty: Penalty, curvature: Curvature
-) -> Array:
-    """Improve the quadratic model's ``step``. ``rate`` is this gap over the one before."""
-    source, preconditioner, gain = curvature.source, curvature.preconditioner, gap / point.value
+def aimed(step: Array, state: State) -> Array:
+    """Improve the length of the quadratic model's ``step``. Only the time taken depends on it."""
+    point, preconditioner = state.point, state.preconditioner
+    source, penalty = state.objective.source, state.objective.penalty
+    if state.objective.loss is not CROSS_ENTROPY:
+        return step
     is_newton = preconditioner.is_whole and (penalty.is_smooth or len(step) == 1)
-    if curvature.is_level and is_newton and source.intercept:
+    is_first = len(state.decrements) == 1 and not point.params[:, :-1].any()
+    if is_first and is_newton and source.intercept:
         return discriminant_step(step, point.gradient, source.class_totals)
-    stretch = 1.0
-    if not penalty.is_smooth and gain > MOST_GAIN:  # The gap also counts what the step leaves.
+    stretch, gain = 1.0, state.decrement / point.value
+    if not penalty.is_smooth and gain > 1:  # The decrement also counts what the step leaves undone.
         slope = float(np.vdot(point.gradient, step)) + penalty.tilt(point.params, step)
         gain = -slope / (2 * point.value)
-    if penalty.is_smooth and preconditioner.is_exact and not curvature.memory.order:
+    if penalty.is_smooth and preconditioner.is_exact and not state.memory.order:
         # Newton's step is too short wherever the curvature falls along it.
-        if gain > STRETCH_FROM:
-            stretch = min(1 + STRETCH * gain * curvature.is_small, MOST_STRETCH)
-        elif abs(rate - 1 / math.e) < TAIL_RATE_MARGIN:
-            stretch = TAIL_STRETCH
-    if stretch * gain > MOST_GAIN:
-        stretch = MOST_GAIN / gain
+        if gain > 0.01:
+            stretch = min(1 + STRETCH * gain * is_small(source), 2.0)
+        elif abs(state.rate() - 1 / math.e) < 0.05:  # Rows slide along the loss's exponential tail.
+            stretch = STRETCH
+    if stretch * gain > 1:  # The objective is positive, so no step can gain more than all of it.
+        stretch = 1 / gain
     return step if stretch == 1 else stretch * step
 
 

@@ -12,10 +12,11 @@ from sklearn import get_config
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from .._base import LinearClassifier, probabilities, winners
+from .._base import LinearClassifier
 from .._callbacks import Task, shown_data
 from .._data.scoring import map_scores
 from .._floats import EPS
+from .._model.softmax import softmax, winners
 from .._typing import Array, Matrix
 from .._validation.frames import take_rows
 from .._validation.training import ABSENT, TrainingData
@@ -185,7 +186,7 @@ def row_scores(scoring: str | None, scores: Array, codes: Array, temperature: fl
     if scoring == "accuracy":
         return winners(scores) == codes
     if scoring == "neg_log_loss":
-        own = probabilities(scores.copy(), temperature)[np.arange(len(codes)), codes]
+        own = softmax(scores.copy(), temperature)[codes, np.arange(len(codes))]
         return np.log(own.clip(EPS, 1 - EPS))
     # The targets are -1 and 1, as RidgeClassifierCV has them.
     if len(scores) == 1:

@@ -1,9 +1,12 @@
 """Every least-squares candidate, scored by leave-one-out or on folds."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from .._callbacks import Task
-from .._data.array_source import ArraySource
+from .._data.products import runs_of
+from .._data.rows import Rows
 from .._data.source import Source
 from .._model.moments import Moments
 from .._solvers.least_squares.leave_one_out import Spectrum
@@ -13,8 +16,8 @@ from .._typing import Array
 from .._validation.training import TrainingData
 from .judge import Candidate, Judge
 
-# Held-out scores are computed for as many alphas at once as fit in this many values, or in X's.
-HELD_OUT_VALUES = 2**23
+# Held-out scores are kept for as many alphas as fit in this many values, or an eighth of X's.
+HELD_OUT_VALUES = 2**22
 # The temperature of leave-one-out scores is fitted to about this many rows.
 TEMPERATURE_ROWS = 20_000
 # Moments are subtracted only if every column keeps this share of its squares, and so its digits.
@@ -27,29 +30,36 @@ def leave_one_out(
     """Scores, shape ``(1, alphas, 2)``; the paths of the whole fit; and its moments, if known."""
     alphas = alphas / data.weight_scale
     spectrum = Spectrum(source)
-    rows = np.arange(source.n_rows) if data.rows is None else data.rows
-    through = data.among_all_classes(np.eye(source.n_scores), np.zeros(source.n_scores))
-    every = slice(None, None, source.n_rows // TEMPERATURE_ROWS + 1)
-    weights = (np.ones(source.n_rows) if data.weights is None else data.weights)[every]
-    at_once = max(max(HELD_OUT_VALUES, int(source.n_entries)) // (len(rows) * source.n_scores), 1)
-    scores = []
-    for start in range(0, len(alphas), at_once):
-        some = alphas[start : start + at_once]
-        for alpha, held_out in zip(some, spectrum.held_out(some), strict=True):
-            temperature = 1.0
-            if judge.needs_probabilities:
-                sizes = source.class_totals / data.units
-                temperature = fit_temperature(
-                    held_out[:, every], data.labels[every], weights, sizes
-                )
-            candidate = _candidate(data, alpha, through, temperature)
-            scores.append(judge.score_held_out(held_out, rows, candidate))
+    rows = np.arange(source.n_rows) if data.chosen is None else data.chosen
+    if judge.scoring is None and len(data.present) == len(data.classes):
+        weights = np.ones(len(rows)) if judge.weights is None else judge.weights[rows]
+        # On targets of -1 and 1, and as a mean over the classes.
+        size = (1 if source.n_scores == 1 else 4 / source.n_scores) / weights.sum()
+        scores = np.outer(-size * spectrum.squared_errors(alphas, weights), [1, 1]).tolist()
+    else:
+        scores = list(_scored(data, source, judge, spectrum, alphas, rows))
     paths = [np.column_stack(data.model(source, spectrum.params(alpha))) for alpha in alphas]
     return (
         np.array([scores]),
         np.array([paths]),
         None if spectrum.space else spectrum.centred.moments,
     )
+
+
+def _scored(
+    data: TrainingData, source: Source, judge: Judge, spectrum: Spectrum, alphas: Array, rows: Array
+) -> Iterator[tuple[float, float]]:
+    through = data.among_all_classes(np.eye(source.n_scores), np.zeros(source.n_scores))
+    every = slice(None, None, source.n_rows // TEMPERATURE_ROWS + 1)
+    sizes, temperature = source.class_totals / data.units, 1.0
+    at_once = max(HELD_OUT_VALUES, int(source.n_entries) // 8) // (len(rows) * source.n_scores)
+    for run in runs_of(len(alphas), max(at_once, 1)):
+        for alpha, held_out in zip(alphas[run], spectrum.held_out(alphas[run]), strict=True):
+            if judge.needs_probabilities:
+                temperature = fit_temperature(held_out[:, every], data.rows.take(every), sizes)
+            yield judge.score_held_out(
+                held_out, rows, _candidate(data, alpha, through, temperature)
+            )
 
 
 def k_fold(
@@ -62,7 +72,7 @@ def k_fold(
 ) -> tuple[Array, Array, Moments | None]:
     """Scores, shape ``(folds, alphas, 2)``; each fold's paths; the whole's moments, if known."""
     alphas = alphas / data.weight_scale
-    whole = Moments.of(source) if needs_gram(source, alphas.min()) else None
+    whole = Moments.of(source) if needs_gram(source, bool(alphas.all())) else None
     scores, paths = [], []
     for train, test in splits:
         fold = task and task.subtask("fold", max_subtasks=len(alphas))
@@ -95,16 +105,17 @@ def _fit_fold(
 ) -> list[tuple[tuple[Array, Array], float]]:
     if model := fold.lone_class_model(warn=False):
         return [(model, 1.0)] * len(alphas)
-    part = fold.rows_like(source)
+    part = data.source_of(fold.rows, fold.chosen, source)
     moments = None
-    if whole is not None and needs_gram(part, alphas.min()):
+    if whole is not None and needs_gram(part, bool(alphas.all())):
         moments = _by_subtraction(data, source, whole, fold) or Moments.of(part)
+    ridges = np.outer(alphas, np.ones(source.n_features))
     if not calibrate:
         return [
             (fold.model(part, solve_uncalibrated(part, a, fold.units, moments)), 1.0)
-            for a in alphas
+            for a in ridges
         ]
-    solutions = [solve_least_squares(part, alpha, fold.units, moments) for alpha in alphas]
+    solutions = [solve_least_squares(part, ridge, fold.units, moments) for ridge in ridges]
     return [(fold.model(part, solution.params), solution.temperature) for solution in solutions]
 
 
@@ -117,12 +128,10 @@ def _by_subtraction(
     if (
         len(fold.present) < len(data.present)
         or rest.min() < 0
-        or not 0 < len(rows) < len(fold.labels)
+        or not 0 < len(rows) < len(fold.rows)
     ):
         return None
-    labels, shift = np.searchsorted(data.present, data.codes[rows]), source.shift
+    labels = np.searchsorted(data.present, data.codes[rows])
     weights = None if np.all(rest[rows] == 1) else rest[rows]
-    others = Moments.of(
-        ArraySource(data.X, labels, weights, source.n_classes, source.intercept, rows, shift)
-    )
+    others = Moments.of(data.source_of(Rows(labels, weights, source.n_classes), rows, source))
     return whole - others if np.all(others.squares <= (1 - LEAST_KEPT) * whole.squares) else None

@@ -1,5 +1,6 @@
 """Every logistic candidate, fitted and scored on one fold."""
 
+import copy
 from collections.abc import Generator
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from .._solvers.logistic.path import solve_path
 from .._typing import Array
 from .._validation.penalty import PenaltyTerms
 from .._validation.training import TrainingData
+from .defaults import with_optimum
 from .judge import Candidate, Judge
 
 # With passes cheaper than this, folds on threads would only wait for the interpreter.
@@ -78,7 +80,8 @@ class Search(NamedTuple):
         return fold
 
     def _fits(self, data: TrainingData, guide: Array | None) -> Generator[Any, None, None]:
-        order = np.argsort(self.Cs)
+        order, terms = np.argsort(self.Cs), copy.copy(self.terms)
+        terms.data = data
         if model := data.lone_class_model(warn=False):
             yield from ((at, model, 1, True) for at in np.ndindex(len(self.ratios), len(order)))
             return
@@ -88,6 +91,9 @@ class Search(NamedTuple):
                 starts = None if guide is None else _starts(data, source, guide[row, order])
                 fits = solve_path(source, penalties, starts, *self.limits)
                 for column, fit in zip(order, fits, strict=True):
+                    fit = with_optimum(
+                        terms, source, self.Cs[column], ratio, fit, self.limits
+                    ).solution
                     yield (row, column), data.model(source, fit.params), fit.n_iter, fit.converged
 
 

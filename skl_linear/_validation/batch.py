@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._data.array_source import ArraySource
+from .._data.rows import Rows
 from .._data.source import Source
 from .._typing import Array, Matrix
 from .labels import as_labels, codes_among, encode_labels
@@ -37,27 +38,28 @@ class Batch(TrainingData):
                 f"class_weight {class_weight!r} is not supported for partial_fit, which cannot "
                 "know the class totals in advance. Pass a dict, as from compute_class_weight."
             )
-        self.labels = codes_among(classes, y, X.shape[0])
-        self.weights, self.rows = check_sample_weight(sample_weight, X.shape[0]), None
-        self.class_sizes = np.bincount(self.labels, self.weights, len(classes)).astype(np.float64)
-        if self.weights is not None:  # Weights count as repeats, unless too small to be counts.
-            self.class_sizes *= max(
-                np.count_nonzero(self.weights) / (self.weights.sum() or 1.0), 1.0
-            )
+        labels = codes_among(classes, y, X.shape[0])
+        weights, self.chosen = check_sample_weight(sample_weight, X.shape[0]), None
+        self.class_sizes = np.bincount(labels, weights, len(classes)).astype(np.float64)
+        if weights is not None:  # Weights count as repeats, unless too small to be counts.
+            self.class_sizes *= max(np.count_nonzero(weights) / (weights.sum() or 1.0), 1.0)
         if class_weight is not None:
             by_class = class_weights(class_weight, classes, self.class_sizes)
-            self.weights = by_class[self.labels] * (1.0 if self.weights is None else self.weights)
-        if self.weights is not None:
-            kept = with_weight(self.labels, self.weights, np.arange(len(classes)))
-            self.rows, self.labels, self.weights = kept
-        if self.rows is not None:  # No solver will read the other rows.
+            weights = by_class[labels] * (1.0 if weights is None else weights)
+        if weights is not None:
+            kept = with_weight(labels, weights, np.arange(len(classes)))
+            self.chosen, labels, weights = kept
+        self.rows = Rows(labels, weights, len(classes))
+        if self.chosen is not None:  # No solver will read the other rows.
             self._explain_values()
         #: Every batch of a stream must have the same.
         self.shift: Array | None = None
 
+    def drop_empty_columns(self, needed: Array | None = None) -> None:
+        """A later batch may use them, so all are kept."""
+
     def _source(self, intercept: bool) -> Source:
-        rows = self.X, self.labels, self.weights, len(self.classes), intercept, self.rows
-        return ArraySource(*rows, self.shift, is_brief=True)
+        return ArraySource(self.X, self.rows, intercept, self.chosen, self.shift, is_brief=True)
 
 
 def check_classes(classes: Any, known: Array | None) -> Array:

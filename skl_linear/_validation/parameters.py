@@ -41,3 +41,12 @@ def check_choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def check_penalty(value: Any, name: str, ends: str) -> float | None:
+    """A strength, or None for ``"auto"``."""
+    if isinstance(value, str):
+        if value != "auto":
+            raise TypeError(f'{name} must be a number or "auto", not {value!r}.')
+        return None
+    return check_number(value, name, ends=ends)

@@ -18,20 +18,33 @@ class PenaltyTerms:
         self, data: TrainingData, penalty_factor: Any, bounds: Any, intercept: bool
     ) -> None:
         self.data, self.intercept = data, intercept
-        self.factors = _per_feature(penalty_factor, 1.0, "penalty_factor", data)
-        if penalty_factor is not None:
-            bad = ~np.isfinite(self.factors) | (self.factors < 0)
+        self.is_given = penalty_factor is not None
+        self._factors = _per_feature(penalty_factor, 1.0, "penalty_factor", data)
+        if self.is_given:
+            bad = ~np.isfinite(self._factors) | (self._factors < 0)
             _refuse(bad, data, "penalty_factor must be finite and not negative")
-        self.bounds = None if bounds is None else _check_bounds(bounds, data)
+        bounds = None if bounds is None else _check_bounds(bounds, data)
+        data.drop_empty_columns(None if bounds is None else (bounds[0] > 0) | (bounds[1] < 0))
+        #: These have entries for the columns that solvers see.
+        self.factors = data.on_used(self._factors)
+        self.bounds = None if bounds is None else data.on_used(bounds)
 
-    def penalty(self, C: float, l1_ratio: float) -> Penalty:
-        strengths = self.factors / (C * self.data.weight_scale)
+    def penalty(self, C: float, l1_ratio: float, factors: Array | None = None) -> Penalty:
+        strengths = (self.factors if factors is None else factors) / (C * self.data.weight_scale)
         return Penalty.of(strengths, self.intercept, l1_ratio, self.bounds)
 
-    def with_rung(self, C: float, strength: float, factors: Array) -> tuple[float, Array]:
-        """The ``C`` and ``penalty_factor`` that describe this penalty plus a rung of the ladder."""
-        added = strength * self.data.weight_scale
-        return (1 / added, factors) if C == np.inf else (C, self.factors + C * added * factors)
+    def fitted_state(self, factors: Array) -> dict[str, Any]:
+        """``penalty_factor_``, given the factors in force on the columns that solvers see."""
+        used = self.data.used
+        if used is None:
+            return {"penalty_factor_": np.array(factors)}
+        if self._factors.strides == (0,):  # One number for all: see `Packable`.
+            differs = factors != self._factors[0]
+            packed = self._factors.shape, float(self._factors[0]), used[differs], factors[differs]
+            return {"_penalty_factor_": packed}
+        every = self._factors.copy()
+        every[used] = factors
+        return {"penalty_factor_": every}
 
 
 def penalty_name(l1_ratio: float) -> str:
@@ -39,9 +52,9 @@ def penalty_name(l1_ratio: float) -> str:
 
 
 def _per_feature(given: Any, default: float, name: str, data: TrainingData) -> Array:
+    if given is None or isinstance(given, float | int | np.number):
+        return np.broadcast_to(float(default if given is None else given), data.n_features)
     values = np.full(data.n_features, default)
-    if given is None:
-        return values
     where: Any = slice(None)
     # A pandas Series that is indexed by name is a mapping too.
     if (

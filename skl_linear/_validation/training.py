@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._data.array_source import ArraySource
-from .._data.block import count_classes
+from .._data.rows import Rows, count_classes
 from .._data.shift import choose_shift
 from .._data.source import Source
+from .._data.sparse import keep_columns
 from .._data.threads import own_threads
 from .._typing import Array, Matrix
 from .features import (
@@ -34,14 +35,21 @@ ID_ROWS = 20
 ABSENT = -1e6
 # Below both of these BLAS has no use for threads, and finding its libraries would outlast the fit.
 TINY_ORDER, TINY_VALUES = 48, 20_000
+# Empty columns are dropped from so many columns, unless this share of them is in use.
+MANY_COLUMNS, MOSTLY_USED = 1000, 0.8
 
 
 class TrainingData:
     """X, y and the weights, with nothing of the caller's altered.
 
     Solvers see only rows and classes of positive weight, with weights divided by their mean,
-    ``weight_scale``. ``present`` lists those classes, and ``labels`` are positions in it.
+    ``weight_scale``. ``chosen`` lists those rows, unless it is all of them, and ``rows`` describes
+    them. ``present`` lists those classes, and labels are positions in it.
     """
+
+    #: The columns that solvers see, unless they see all; and X with only those.
+    used: Array | None = None
+    _narrow: Matrix = None
 
     def __init__(self, X: Matrix, y: Any, sample_weight: Any, class_weight: Any) -> None:
         self.X, self.names = check_features(X)
@@ -50,9 +58,9 @@ class TrainingData:
         check_length(y, n_rows)
         self.classes, self.codes = encode_labels(y)
         check_size(self.classes, n_rows, self.n_features)
-        self.labels, self.present = self.codes, np.arange(len(self.classes))
-        self.rows: Array | None = None
-        self.weights: Array | None = None
+        self.rows = Rows(self.codes, None, len(self.classes))
+        self.present = np.arange(len(self.classes))
+        self.chosen: Array | None = None
         self.weight_scale = 1.0
         #: The weight of one observation, before class weights; and with them, by class present.
         self.unit, self.units = 1.0, np.ones(len(self.classes))
@@ -62,16 +70,16 @@ class TrainingData:
             self._by_class = class_weights(class_weight, self.classes, self.class_totals)
         if sample_weight is not None or class_weight is not None:
             self._weigh(self._given, scale=None)
-        if self.rows is not None:  # No solver will read the other rows.
+        if self.chosen is not None:  # No solver will read the other rows.
             self._explain_values()
 
     def _weigh(self, given: Array | None, scale: float | None) -> None:
         totals, by_class = np.bincount(self.codes, given, len(self.classes)), self._by_class
         weights = by_class[self.codes] * (1.0 if given is None else given)
         self._set_scale(totals, np.count_nonzero(weights), scale)
-        self.rows, self.labels, weights = with_weight(self.codes, weights, self.present)
+        self.chosen, labels, weights = with_weight(self.codes, weights, self.present)
         weights /= self.weight_scale
-        self.weights = None if np.all(weights == 1) else weights
+        self.rows = Rows(labels, None if np.all(weights == 1) else weights, len(self.present))
 
     def _set_scale(self, totals: Array, n_rows: Any, scale: float | None) -> None:
         """From each class's sample weight, and the number of rows that have any weight."""
@@ -97,15 +105,30 @@ class TrainingData:
     def row_weights(self) -> Array:
         """The solvers' weight for every row of X."""
         weights = np.zeros(len(self.codes))
-        weights[slice(None) if self.rows is None else self.rows] = (
-            1.0 if self.weights is None else self.weights
-        )
+        weights[slice(None) if self.chosen is None else self.chosen] = self.rows.row_weights()
         return weights
 
-    def rows_like(self, other: Source) -> Source:
-        """A source with the same shift as another, so that their moments can be combined."""
-        rows = self.X, self.labels, self.weights, len(self.present), other.intercept, self.rows
-        return ArraySource(*rows, other.shift)
+    def drop_empty_columns(self, needed: Array | None = None) -> None:
+        """Hide from solvers the sparse columns that store nothing, unless marked as ``needed``."""
+        if self.n_features < MANY_COLUMNS or isinstance(self.X, np.ndarray):
+            return
+        is_used = np.zeros(self.n_features, bool) if needed is None else needed
+        is_used[self.X.indices] = True
+        is_used[0] |= not self.X.nnz
+        if np.count_nonzero(is_used) < MOSTLY_USED * self.n_features:
+            self.used, self._narrow = np.flatnonzero(is_used), keep_columns(self.X, is_used)
+
+    def on_used(self, values: Array) -> Array:
+        """From a last axis with an entry for each feature, the entries that solvers see."""
+        return values if self.used is None else values[..., self.used]
+
+    def source_of(self, rows: Rows, chosen: Array | None, like: Source) -> Source:
+        """Some rows with another source's shift, so that their moments can be combined."""
+        return ArraySource(self._solvers_X, rows, like.intercept, chosen, like.shift)
+
+    @property
+    def _solvers_X(self) -> Matrix:
+        return self.X if self.used is None else self._narrow
 
     def require_two_classes(self) -> None:
         if len(self.present) < 2:
@@ -128,9 +151,8 @@ class TrainingData:
             raise ValueError(f"The fit overflowed ({error}). Rescale X or the weights.") from None
 
     def _source(self, intercept: bool) -> Source:
-        shift = choose_shift(self.X, self.rows) if intercept else None
-        rows = self.X, self.labels, self.weights, len(self.present), intercept, self.rows
-        return ArraySource(*rows, shift)
+        shift = choose_shift(self._solvers_X, self.chosen) if intercept else None
+        return ArraySource(self._solvers_X, self.rows, intercept, self.chosen, shift)
 
     @property
     def _is_tiny(self) -> bool:
@@ -159,6 +181,9 @@ class TrainingData:
         coef, intercept = source.unshift(params)
         if not np.isfinite(intercept.sum() + coef.sum()):
             raise FloatingPointError("the coefficients are not finite")
+        if self.used is not None:
+            narrow, coef = coef, np.zeros((len(coef), self.n_features))
+            coef[:, self.used] = narrow
         return self.among_all_classes(coef, intercept)
 
     def fitted_state(self, model: tuple[Array, Array] | None) -> dict[str, Any]:
@@ -174,7 +199,8 @@ class TrainingData:
             self.classes
         ):
             return None
-        return None if np.any(np.abs(intercept) == -ABSENT) else source.to_params(coef, intercept)
+        is_absent = np.any(np.abs(intercept) == -ABSENT)
+        return None if is_absent else source.to_params(self.on_used(coef), intercept)
 
     def among_all_classes(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
         if len(self.present) == len(self.classes):
@@ -192,6 +218,10 @@ class TrainingData:
 
     def name_columns(self, columns: Array) -> str:
         return name_columns(columns, self.names)
+
+    def name_used(self, columns: Array) -> str:
+        """Name columns by their positions among those that solvers see."""
+        return self.name_columns(columns if self.used is None else self.used[columns])
 
     def name_classes(self, codes: Array) -> str:
         return listing("class", self.classes[self.present[codes]])

@@ -11,14 +11,17 @@ from scipy.linalg import lapack
 from .._data.block import Block
 from .._data.products import sum_arrays
 from .._data.source import Source
+from .._data.threads import Largest
 from .._geometry.unwrap import dense_coef, final_step
+from .._linalg.cholesky import DampedCholesky
+from .._linalg.independent import Independent, is_clearly_independent, order_refusal
 from .._model.firth import FirthObjective
-from .._model.hessian import hessian
-from .._model.movement import movement
 from .._model.objective import Objective, Point
-from .._model.penalty import Penalty
-from .._solvers.cholesky import DampedCholesky
-from .._solvers.independent import Independent, check_order
+from .._model.softmax import softmax
+from .._solvers.descent import Descent
+from .._solvers.goals import Near, Result
+from .._solvers.preconditioners.confined import Whole
+from .._solvers.witness import thinning
 from .._typing import Array, Matrix
 from .._validation.features import check_columns
 from .._validation.labels import codes_among
@@ -26,11 +29,10 @@ from .._validation.training import TrainingData
 from ..logistic import CEELogisticClassifier
 from ..logistic_cv import CEELogisticClassifierCV
 
-# A Hessian with a pivot under this share of its diagonal may have dependent columns.
-DEPENDENT = 1e-7
-# Newton steps go on until the next would gain less than this a row, which settles seven digits.
-SETTLED_GAP = 1e-15
-MAX_STEPS = 50
+# The estimates are refined until a step would gain less than this share, which settles seven
+# digits.
+SETTLED = 1e-15
+MAX_ITER = 200
 # A term is identified if no null direction moves it by more than this share of its parts.
 UNMOVED = 1e-8
 
@@ -60,7 +62,8 @@ def likelihood_of(
         raise ValueError("A class has no weight, so it has no estimates. Refit without its rows.")
     first = 0 if reference is None else int(codes_among(model.classes_, [reference], 1)[0])
     with data.source(model.fit_intercept, penalised=False) as source:
-        check_order(source, "Inference")
+        if refusal := order_refusal(source.n_scores * source.width, "Inference"):
+            raise ValueError(refusal)
         yield Likelihood(
             model, names, source.for_many_passes(), data.weight_scale, covariance == "robust", first
         )
@@ -79,7 +82,8 @@ def _refuse_invalid(model: Any) -> None:
         raise TypeError(f"Inference needs a CEELogisticClassifier, not {type(model).__name__}.")
     elif model.separated_:
         cause, remedy = "is of separated classes", "Drop or merge the columns that separate them"
-        remedy += ", or refit with firth=True" * (len(model.classes_) == 2)
+        takes_firth = len(model.classes_) == 2 and not order_refusal(model.n_features_in_ + 1, "")
+        remedy += ", or refit with firth=True" * (takes_firth and model.bounds is None)
     elif model.C_ < np.inf:
         cause, remedy = "is penalised", "Refit with the default C=np.inf, or with firth=True"
     elif model.bounds is not None:
@@ -112,28 +116,37 @@ class Likelihood:
         self.others = (
             np.arange(1) if len(params) == 1 else np.delete(np.arange(len(params)), reference)
         )
-        params = params if len(params) == 1 else params - params[reference]
         self.columns: Independent | None = None
-        self.objective = Objective(source, Penalty(np.zeros(source.width)))
-        start = params[self.others].ravel()
-        state = None if model.firth else self.at(start)
-        if state is None or DampedCholesky(state[2]).count_flat(DEPENDENT):
+        if model.firth or not is_clearly_independent(source, thinning(source.n_rows, source.width)):
             self.columns = Independent(source)
-            reduced = self.columns.source
-            self.objective = Objective(reduced, Penalty(np.zeros(reduced.width)))
-            self.objective = FirthObjective(reduced, scale) if model.firth else self.objective
-            start = self.columns.reduce(params)[self.others].ravel()
-            state = self.at(start)
-        self._settle(start, *state)
+            source, params = self.columns.source, self.columns.reduce(params)
+        self.objective = FirthObjective(source, scale) if model.firth else Objective(source)
+        self._settle(self.from_params(params))
 
     def at(self, estimates: Array) -> tuple[Point, Array, Array]:
         """The objective there, with its gradient and Hessian over the estimates."""
-        point = self.objective.evaluate(self._params(estimates), hessian)
+        point = self.objective.evaluate(self.to_params(estimates), self.objective.loss.hessian)
         if not np.isfinite(point.gradient.sum()):
             raise FloatingPointError("the gradient is not finite")
         return point, point.gradient[self.others].ravel(), self._among_others(point.collected)
 
-    def _params(self, estimates: Array) -> Array:
+    def minimise(self, start: Array, tol: float, contrast: Array | None = None) -> Result:
+        """From these estimates, with ``contrast @ estimates`` held if that is given."""
+        if contrast is not None:
+            contrast = self.to_params(contrast)
+            if len(contrast) > 1:  # It is of differences from the reference.
+                contrast[self.reference] = -contrast.sum(axis=0)
+        descent = Descent(
+            self.objective.source, MAX_ITER, recipes=[Whole(self.objective, contrast)]
+        )
+        return descent.minimise(self.objective, self.to_params(start), Near(tol))
+
+    def from_params(self, params: Array) -> Array:
+        return (params if len(params) == 1 else params - params[self.reference])[
+            self.others
+        ].ravel()
+
+    def to_params(self, estimates: Array) -> Array:
         params = np.zeros((self.original.n_scores, self.objective.source.width))
         params[self.others] = estimates.reshape(len(self.others), -1)
         return params
@@ -144,26 +157,33 @@ class Likelihood:
         kept = np.arange(len(matrix)).reshape(self.original.n_scores, -1)[self.others].ravel()
         return matrix[np.ix_(kept, kept)]
 
-    def _settle(self, estimates: Array, point: Point, gradient: Array, information: Array) -> None:
+    def _settle(self, estimates: Array) -> None:
         """Check that the fit is at these data's optimum, and take it to its last digits."""
-        n_rows = self.original.n_rows
-        for count in range(MAX_STEPS):
-            factor = DampedCholesky(information)
-            step = -factor.solve(gradient)
-            gap = -gradient @ step / 2
-            if gap <= SETTLED_GAP * n_rows:
-                break
-            if count == 0 and self._is_beyond_tolerance(point, step, gap):
+        point, gradient, information = self.at(estimates)
+        factor, tol = DampedCholesky(information), max(self.model.tol, 1e-8)
+        step = -factor.solve(gradient)
+        if (gain := -gradient @ step / 2) > SETTLED * self.original.n_rows:
+            if gain > tol * point.value or self._change(point, step) > 2 * np.sqrt(tol):
                 raise ValueError(_OTHER_DATA.format("the gradient there is not zero"))
             estimates = estimates + step
             point, gradient, information = self.at(estimates)
+            factor = DampedCholesky(information)
+        if gradient @ factor.solve(gradient) / 2 > SETTLED * self.original.n_rows:
+            estimates = self.from_params(self.minimise(estimates, SETTLED).params)
+            point, gradient, information = self.at(estimates)
+            factor = DampedCholesky(information)
         self.estimates, self.point, self.information = estimates, point, information
         self.inverse = lapack.dpotrs(factor.lower, np.eye(len(estimates)), lower=1)[0]
 
-    def _is_beyond_tolerance(self, point: Point, step: Array, gap: float) -> bool:
-        tol, change = max(self.model.tol, 1e-8), self._params(step)
-        moved = movement(self.objective.source, point.params, change, point.params).probability
-        return bool(gap > tol * point.value or moved > 2 * np.sqrt(tol))
+    def _change(self, point: Point, step: Array) -> float:
+        """The most that a step changes any row's probability."""
+        ends = point.params, point.params + self.to_params(step)
+
+        def visit(block: Block) -> Largest:
+            before, after = (softmax(block.matvec(params)) for params in ends)
+            return Largest(np.abs(after - before).max())
+
+        return float(self.objective.source.sum(visit).value)
 
     @cached_property
     def covariance(self) -> Array:
@@ -171,7 +191,7 @@ class Likelihood:
             return self.inverse / self.scale
 
         def spread(block: Block, residuals: Array) -> Array:
-            roots = residuals[:, np.newaxis] * np.sqrt(block.row_weights())
+            roots = residuals[:, np.newaxis] * np.sqrt(block.rows.row_weights())
             slopes = (
                 (roots[..., rows] * chunk.design()).reshape(-1, chunk.n_rows)
                 for rows, chunk in block.chunks(len(roots) * block.width)

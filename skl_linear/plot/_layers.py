@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from .._base import probabilities
 from .._data.scoring import map_scores
+from .._model.softmax import softmax
 from .._typing import Array
 from ..boundary import DecisionBoundary
 from ..inference import BoundaryInterval
@@ -29,7 +29,7 @@ OVERSHOOT = 0.25
 def probabilities_at(boundary: DecisionBoundary, points: Array) -> Array:
     intercept = boundary.intercept[:, np.newaxis]
     return map_scores(
-        points, boundary.coef, lambda s: probabilities(s + intercept, boundary.temperature)
+        points, boundary.coef, lambda s: softmax(s + intercept, boundary.temperature).T
     )
 
 

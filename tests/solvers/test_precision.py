@@ -17,8 +17,8 @@ def precisions(monkeypatch):
     """Whether each pass was in float32."""
     seen, evaluate = [], Objective.evaluate
 
-    def record(*arguments):
-        point = evaluate(*arguments)
+    def record(*arguments, **options):
+        point = evaluate(*arguments, **options)
         seen.append(point.is_single)
         return point
 

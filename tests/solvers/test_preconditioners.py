@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
 from skl_linear import CEELogisticClassifier
 from skl_linear._data.array_source import ArraySource
+from skl_linear._data.rows import Rows
 from skl_linear._data.threads import own_threads
 from skl_linear._model.objective import Objective
 from skl_linear._model.penalty import Penalty
-from skl_linear._solvers.descent import Descent, Status
+from skl_linear._solvers.descent import Descent
+from skl_linear._solvers.goals import Near, Proof
 from skl_linear._solvers.logistic.start import null_model
-from skl_linear._solvers.preconditioners import schedule
 from skl_linear._solvers.preconditioners.diagonal import DiagonalRecipe
 from skl_linear._solvers.preconditioners.full import FullRecipe
 from skl_linear._solvers.preconditioners.kernel import KernelRecipe
@@ -56,15 +56,15 @@ def test_every_preconditioner_reaches_the_same_optimum(name, form):
     weights = np.random.default_rng(1).uniform(0.5, 1.5, n_rows)
     penalty = Penalty.of(np.full(n_features, 0.5), intercept=True)
     with own_threads():
-        source = ArraySource(form(X), y, weights, n_classes, intercept=True)
+        source = ArraySource(form(X), Rows(y, weights, n_classes), intercept=True)
         descent = Descent(source, 500, recipes=[make(source)])
-        descent.minimise(penalty, null_model(source), 1e-2)
-        result = descent.minimise(penalty, null_model(source), 1e-6)
+        descent.minimise(Objective(source, penalty), null_model(source), Near(1e-2))
+        result = descent.minimise(Objective(source, penalty), null_model(source), Proof(1e-6))
         expected, probabilities = reference.logistic(X, y, weights, C=2.0)
         best = source.to_params(expected[:, 1:], expected[:, 0])
         found, least = (Objective(source, penalty).evaluate(p).value for p in (result.params, best))
-    assert result.status is Status.CONVERGED
-    assert descent.preconditioner.is_single or "float32" not in name
+    assert result.converged
+    assert descent.previous.is_single or "float32" not in name
     assert found == pytest.approx(least, rel=1e-6)
     coef, intercept = source.unshift(result.params)
     scores = X @ coef.T + intercept
@@ -77,7 +77,7 @@ def test_a_sampled_hessian_is_close_in_every_direction_even_rare_ones():
     X[5:, 0] = 0
     X[10:, 1] = X[10:, 2]
     with own_threads():
-        source = ArraySource(sparse.csr_array(X), y, None, 2, intercept=False)
+        source = ArraySource(sparse.csr_array(X), Rows(y, None, 2), intercept=False)
         objective = Objective(source, Penalty(np.zeros(20)))
         built = None
         for recipe in PerClassRecipe(source, exact=True), sampled(PerClassRecipe)(source):
@@ -88,12 +88,8 @@ def test_a_sampled_hessian_is_close_in_every_direction_even_rare_ones():
     assert 1.05 < ratios.max() < 4
 
 
-def test_a_descent_that_is_running_out_of_iterations_buys_a_factor(monkeypatch):
+def test_a_descent_that_is_running_out_of_iterations_buys_a_factor():
     rng = np.random.default_rng(0)
     X = one_hot(3000, [2, 5, 30, 700, 700], rng)
     y = draw_labels(X, 2, rng)
-    model = CEELogisticClassifier(C=100.0, max_iter=40)
-    with pytest.warns(ConvergenceWarning):
-        model.fit(X, y)
-    monkeypatch.setattr(schedule, "LAST_RESORT", 20)
-    assert 20 < model.fit(X, y).n_iter_[0] < 40
+    assert 20 < CEELogisticClassifier(C=100.0, max_iter=40).fit(X, y).n_iter_[0] < 40

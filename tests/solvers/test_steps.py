@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.sparse.linalg import cg
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from skl_linear._solvers.cholesky import DampedCholesky
+from skl_linear._linalg.cholesky import DampedCholesky
 from skl_linear._solvers.memory import Memory
 from skl_linear._solvers.step_length import discriminant_step
 

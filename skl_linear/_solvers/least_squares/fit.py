@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._data.rows import Rows
 from ..._typing import Array
 
 # A row that a fit without it cannot predict has leverage 1, to within this.
@@ -15,8 +16,7 @@ INTERPOLATED_SHARE = 0.1
 class Scored(NamedTuple):
     """Rows that stand for the data, with their scores, shape ``(m, rows)``."""
 
-    labels: Array
-    weights: Array
+    rows: Rows
     fitted: Array
     #: The scores of a model that has not seen the row; NaN where that says nothing.
     held_out: Array
@@ -26,6 +26,8 @@ class Fit(NamedTuple):
     params: Array
     scored: Scored
     converged: bool = True
+    #: A bound on half the objective less its minimum. A direct solve leaves only rounding.
+    gap: float = 0.0
 
 
 def skip_lone_rows(held_out: Array, leverages: Array, weights: Array) -> Array:

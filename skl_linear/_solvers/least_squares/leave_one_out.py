@@ -1,5 +1,6 @@
 """Exact leave-one-out scores for every alpha, from one decomposition on the smaller side."""
 
+from collections.abc import Callable
 from functools import cached_property, reduce
 from typing import Any
 
@@ -7,16 +8,15 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from ..._data.array_source import ArraySource
 from ..._data.block import Block, joined
 from ..._data.mapped import MappedSource
 from ..._data.source import Source
 from ..._data.threads import add
-from ..._floats import EPS
+from ..._floats import EPS, ROUNDING
+from ..._linalg.factor import Factor, factor_columns
+from ..._linalg.row_space import RowSpace
 from ..._model.moments import Centred, Moments
 from ..._typing import Array
-from ..factor import ROUNDINGS, Factor, factor_columns
-from .dual import RowSpace
 from .primal import solve_primal
 from .solve import NEVER_DIRECT
 
@@ -25,7 +25,7 @@ RESOLVED = 1e-9
 # A leverage within this many of its own roundings of 1 leaves too few digits in their difference.
 CANCELLING = 1e9
 # A row is refitted if the bound on the rounding of its held-out scores is above this.
-DOUBTFUL = 1e-4
+DOUBTFUL = 1e-2
 
 
 class Spectrum:
@@ -39,8 +39,8 @@ class Spectrum:
             )
         self.space = None
         if source.n_features > source.n_rows:
-            self.space = RowSpace(source.whole())
-            source = ArraySource.of(self.space.reduced, source.n_classes)
+            self.space = RowSpace(source.whole(), np.ones(source.n_features))
+            source = self.space.source
         self.source, self.centred = source, Centred(Moments.of(source), source.intercept)
         self.values, vectors, self.rounding = self._decompose()
         self.axes, self.cross = vectors.T, self.centred.cross @ vectors
@@ -65,48 +65,70 @@ class Spectrum:
         return params if self.space is None else self.space.expand(params)
 
     def held_out(self, alphas: Array) -> Array:
-        """Each row's scores from a fit without it, shape ``(alphas, m, rows)``.
+        """Each row's scores from a fit without it, shape ``(alphas, m, rows)``."""
+        scores = np.empty((len(alphas), len(self.cross), self.source.n_rows))
 
-        That fit's error is the whole fit's, divided by one minus the row's leverage.
+        def store(errors: Array, targets: Array, positions: Array | slice) -> None:
+            scores[..., positions] = errors + targets
+
+        self._sum_errors(alphas, store)
+        return scores
+
+    def squared_errors(self, alphas: Array, weights: Array) -> Array:
+        """The weighted total for each alpha, without keeping any row's scores."""
+        return self._sum_errors(
+            alphas, lambda errors, _, at: np.einsum("akn,akn->an", errors, errors) @ weights[at]
+        )
+
+    def _sum_errors(self, alphas: Array, use: Callable[[Array, Array, Any], Any]) -> Any:
+        """Sum ``use(errors, targets, positions)`` over runs of rows.
+
+        A held-out error is the whole fit's, divided by one minus the row's leverage. Rows of high
+        leverage come twice: with errors of 0, and at the end with their own.
         """
-        centred, n_classes = self.centred, self.source.n_classes
-        shrinkage = 1 / (self.values + alphas[:, np.newaxis])
+        centred, shrinkage = self.centred, 1 / (self.values + alphas[:, np.newaxis])
         slopes = (shrinkage[:, np.newaxis] * self.cross).reshape(len(alphas) * len(self.cross), -1)
         least_spare = min(CANCELLING * self.rounding, 0.1)
 
-        def visit(block: Block) -> tuple[list[Array], list[Array], list[Block]]:
-            rotated, targets = block.scores(self._rotation), block.targets(n_classes)
-            errors = (slopes @ rotated).reshape(len(alphas), len(targets), -1)
+        def visit(block: Block) -> tuple[Any, list[tuple[Array, Block]]]:
+            rows, rotated = block.rows, block.matvec(self._rotation)
+            errors, targets = (
+                (slopes @ rotated).reshape(len(alphas), len(self.cross), -1),
+                rows.targets(),
+            )
             errors += centred.target_mean[:, np.newaxis] - targets
             leverages = shrinkage @ np.square(rotated, out=rotated)
-            spare = 1 - block.weighted(leverages + centred.intercept / centred.weight)
+            spare = 1 - rows.weighted(leverages + centred.intercept / centred.weight)
             errors /= spare[:, np.newaxis]
-            errors += targets
-            is_high = spare.min(axis=0) < least_spare
-            return [errors], [is_high], [block.take(np.flatnonzero(is_high))]
+            high = np.flatnonzero(spare.min(axis=0) < least_spare)
+            errors[..., high] = 0.0
+            used = use(errors, targets, slice(rows.first, rows.first + len(rows)))
+            return used, [(high + rows.first, block.take(high))] if len(high) else []
 
         def in_chunks(block: Block) -> Any:
-            return reduce(add, (visit(chunk) for _, chunk in block.chunks(block.width)))
+            width = max(block.width, len(slopes))
+            return reduce(add, (visit(chunk) for _, chunk in block.chunks(width)))
 
-        parts, is_high, high = self.source.sum(in_chunks, large=True)
-        scores, positions = np.concatenate(parts, axis=2), np.flatnonzero(np.concatenate(is_high))
-        if len(positions):
-            scores[..., positions] = self._of_high_leverage(joined(high), positions, alphas)
-        return scores
+        total, parts = self.source.sum(in_chunks, large=True)
+        if not parts:
+            return total
+        positions, high = np.concatenate([at for at, _ in parts]), joined([b for _, b in parts])
+        scores, targets = self._of_high_leverage(high, positions, alphas), high.rows.targets()
+        return add(total, use(scores - targets, targets, positions))
 
     @cached_property
     def _rotation(self) -> Array:
         return self.centred.params(self.axes, 0.0)
 
-    def _of_high_leverage(self, rows: Block, positions: Array, alphas: Array) -> Array:
+    def _of_high_leverage(self, high: Block, positions: Array, alphas: Array) -> Array:
         """`held_out` for rows whose error and spare leverage are both lost in a subtraction.
 
         Each is split into its value with no penalty, and what the penalty adds. With no penalty
         the hat matrix P is a projection that is orthogonal to the residuals r, so both follow from
         the other rows: ``h (1 - h) = sum_j P_ij**2`` and ``h r_i = -sum_j P_ij r_j``, over j != i.
         """
-        centred, n_classes = self.centred, self.source.n_classes
-        roots, rotated = np.sqrt(rows.row_weights()), rows.scores(self._rotation)
+        centred = self.centred
+        roots, rotated = np.sqrt(high.rows.row_weights()), high.matvec(self._rotation)
         columns = centred.params((rotated.T / self.values) @ self.axes, 0.0)
         if centred.intercept:
             columns[:, -1] += 1 / centred.weight
@@ -114,19 +136,19 @@ class Spectrum:
 
         def visit(block: Block) -> Any:
             total = None
-            for run, chunk in block.chunks(block.width):
-                scale = np.sqrt(chunk.row_weights())
-                hat = chunk.scores(columns) * scale * roots[:, np.newaxis]
-                own = positions - block.first_row - (run.start or 0)
+            for _, chunk in block.chunks(block.width):
+                scale = np.sqrt(chunk.rows.row_weights())
+                hat = chunk.matvec(columns) * scale * roots[:, np.newaxis]
+                own = positions - chunk.rows.first
                 is_here = (own >= 0) & (own < chunk.n_rows)
                 hat[is_here, own[is_here]] = 0.0
-                residuals = (chunk.targets(n_classes) - chunk.scores(exact)) * scale
+                residuals = (chunk.rows.targets() - chunk.matvec(exact)) * scale
                 total = add(total, (np.square(hat).sum(axis=1), residuals @ hat.T))
             return total
 
         squares, products = self.source.sum(visit, large=True)
         leverages = (1 + np.sqrt(np.maximum(1 - 4 * squares, 0.0))) / 2
-        is_alone = np.sqrt(squares) <= ROUNDINGS * self.rounding
+        is_alone = np.sqrt(squares) <= ROUNDING / EPS * self.rounding
         is_alone |= len(self.values) + centred.intercept == self.source.n_rows
         spare, residuals = (
             squares / leverages * ~is_alone,
@@ -139,7 +161,7 @@ class Spectrum:
         residuals = residuals + factors[:, np.newaxis] * (
             lost[:, np.newaxis] * self.cross @ rotated
         )
-        scores = rows.targets(n_classes) - residuals / spare[:, np.newaxis]
+        scores = high.rows.targets() - residuals / spare[:, np.newaxis]
         # A lone row of a huge column is predicted by the rounding of the other axes. Refit those.
         errors = (
             self.rounding
@@ -147,18 +169,20 @@ class Spectrum:
             * (lost @ (np.abs(self.cross).max(axis=0) * np.sqrt(self.values)))[:, None]
         )
         for row in np.flatnonzero(np.any(errors > DOUBTFUL * spare, axis=0)):
-            scores[..., row] = self._refitted(rows.take(np.array([row])), positions[row], alphas)
+            scores[..., row] = self._refitted(high.take(np.array([row])), positions[row], alphas)
         return scores
 
     def _refitted(self, row: Block, position: int, alphas: Array) -> Array:
         def without(block: Block) -> Block:
-            return block.take(np.flatnonzero(np.arange(block.n_rows) + block.first_row != position))
+            return block.take(
+                np.flatnonzero(np.arange(block.n_rows) + block.rows.first != position)
+            )
 
         rest = MappedSource(self.source, without, self.source.n_features, self.source.is_sparse)
         centred = Centred(Moments.of(rest), rest.intercept)
         fits = (solve_primal(rest, centred, alpha)[1] for alpha in alphas)
         return np.array(
-            [row.scores(centred.params(coef, centred.target_mean))[:, 0] for coef in fits]
+            [row.matvec(centred.params(coef, centred.target_mean))[:, 0] for coef in fits]
         )
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from ..._model.softmax import by_class
 from ..._typing import Array
 from .fit import Scored
-from .temperature import by_class
 
 # A class is lost if under this share of it is predicted, and recoverable if this much more can be.
-LOST = 0.5
-RECOVERED = 0.45
+LOST, RECOVERED = 0.5, 0.45
+# That must come to so many rows, unless no more than this share of it is predicted.
+RECOVERED_ROWS, VANISHED = 20, 0.2
 # It is sizeable from this share of the weight, or from half an equal share if that is less.
 SIZEABLE = 0.05
 # The fewest rows from which to judge a class when they are a sample of more.
@@ -19,7 +20,7 @@ SHRUNK = 0.05
 
 def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -> Array:
     """Compare with linear discriminant analysis, which needs only the fitted scores."""
-    scores, labels, weights = by_class(scored.fitted), scored.labels, scored.weights
+    scores, labels, weights = by_class(scored.fitted), scored.rows.labels, scored.rows.row_weights()
     n_classes = len(scores)
     weights = weights / weights.sum()
     shares = np.bincount(labels, weights, n_classes)
@@ -31,7 +32,8 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
     lost = (own < LOST) & (shares >= min(SIZEABLE, 0.5 / n_classes))
     if not lost.any():
         return np.flatnonzero(lost)
-    lost &= np.bincount(labels, minlength=n_classes) >= (ENOUGH_ROWS if is_sample else 2)
+    counts = np.bincount(labels, minlength=n_classes)
+    lost &= counts >= (ENOUGH_ROWS if is_sample else 2)
     if not _predicts_new_rows(scored, weights, shares):
         return np.flatnonzero([])
     scores = scores - (scores @ weights)[:, np.newaxis]
@@ -47,16 +49,16 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
     better = recall(slopes @ scores + offsets[:, np.newaxis])
     # Recovering a class at the others' expense is only a different trade-off.
     gain = np.nansum((better - own) * shares)
-    return np.flatnonzero(
-        lost & (better >= LOST) & (better - own >= RECOVERED) & (gain >= shares / 4)
-    )
+    is_clear = (own <= VANISHED) | ((better - own) * counts >= RECOVERED_ROWS)
+    least = np.maximum(own, VANISHED) + RECOVERED
+    return np.flatnonzero(lost & is_clear & (better >= least) & (gain >= shares / 4))
 
 
 def _predicts_new_rows(scored: Scored, weights: Array, shares: Array) -> bool:
     """Whether held-out scores beat the class shares; on noise, a discriminant only memorises."""
     scores = scored.held_out
     scores = np.concatenate((1 - scores, 1 + scores)) / 2 if len(scores) == 1 else scores
-    errors = np.square(scores).sum(axis=0) - 2 * scores[scored.labels, np.arange(len(weights))]
+    errors = np.square(scores).sum(axis=0) - 2 * scores[scored.rows.labels, np.arange(len(weights))]
     # The shares too do worse on a row that they were not counted from.
     slack = (1 - shares @ shares) / len(weights)
     return bool(np.nansum(errors * weights) < -(shares @ shares) + slack)

@@ -5,9 +5,12 @@ import numpy as np
 from ..._data import threads
 from ..._data.block import Block
 from ..._data.source import Source
+from ..._linalg.factor import Factor, factor_columns
+from ..._linalg.leverages import leave_one_out
+from ..._model.loss import SQUARED
 from ..._model.moments import Centred, Moments
+from ..._model.objective import Objective
 from ..._typing import Array
-from ..factor import Factor, factor_columns
 from .fit import Fit, Scored, skip_lone_rows
 from .representatives import representatives
 
@@ -18,23 +21,24 @@ N_REFINEMENTS = 2
 SAMPLE_BITS, WIDE_SAMPLE_BITS, WIDE = 11, 10, 40
 
 
-def fit_primal(source: Source, alpha: float, units: Array, moments: Moments | None = None) -> Fit:
+def fit_primal(source: Source, ridge: Array, units: Array, moments: Moments | None = None) -> Fit:
     centred = Centred(moments or Moments.of(source), source.intercept)
-    factor, coef = solve_primal(source, centred, alpha)
+    factor, coef = solve_primal(source, centred, ridge)
     params = centred.params(coef, centred.target_mean)
-    rows, weights = sample_rows(source, centred, coef)
-    fitted = rows.scores(params)
-    held_out = fitted - _own_pull(rows, weights, fitted, factor, centred, coef, units)
-    return Fit(params, Scored(rows.labels, weights, fitted, held_out))
+    block, weights = sample_rows(source, centred, coef)
+    fitted = block.matvec(params)
+    held_out = _held_out(block, weights, fitted, factor, centred, coef, units)
+    return Fit(params, Scored(block.rows.with_weights(weights), fitted, held_out))
 
 
-def solve_primal(source: Source, centred: Centred, alpha: float) -> tuple[Factor, Array]:
-    factor, whitened = factor_columns(source, centred, alpha)
+def solve_primal(source: Source, centred: Centred, ridge: Array | float) -> tuple[Factor, Array]:
+    factor, whitened = factor_columns(source, centred, ridge)
     if whitened is not None:
         return factor, factor.coefficients(whitened)
-    coef = factor.solve(centred.cross)
+    coef, objective = factor.solve(centred.cross), Objective(source, loss=SQUARED)
     for _ in range(N_REFINEMENTS * (factor.least_pivot < REFINE_BELOW)):
-        coef += factor.solve(_residual_products(source, centred, coef) - alpha * coef)
+        gradient = objective.evaluate(centred.params(coef, centred.target_mean)).gradient
+        coef -= factor.solve(centred.about_mean(gradient) + ridge * coef)
     return factor, coef
 
 
@@ -45,14 +49,8 @@ def sample_rows(source: Source, centred: Centred, coef: Array) -> tuple[Block, A
     return representatives(source, centred.params(coef, centred.target_mean), spread, bits)
 
 
-def _residual_products(source: Source, centred: Centred, coef: Array) -> Array:
-    params, n_classes = centred.params(coef, centred.target_mean), source.n_classes
-    pulled = source.sum(lambda b: b.pull(b.weighted(b.targets(n_classes) - b.scores(params))))
-    return centred.about_mean(pulled)
-
-
-def _own_pull(
-    rows: Block,
+def _held_out(
+    block: Block,
     weights: Array,
     fitted: Array,
     factor: Factor,
@@ -60,21 +58,21 @@ def _own_pull(
     coef: Array,
     units: Array,
 ) -> Array:
-    """How far one unit of each row's weight has pulled its own scores."""
+    """Each row's scores from a fit with one unit less of its weight."""
 
     def whiten(index: int) -> Array:
         return factor.forward(chunks[index].dense() - centred.mean)
 
-    chunks = [chunk for _, chunk in rows.chunks(min(rows.width, 128))]
+    rows, chunks = block.rows, [chunk for _, chunk in block.chunks(min(block.width, 128))]
     whitened = np.concatenate(threads.run(whiten, len(chunks)))
     left_out = np.minimum(units[rows.labels], rows.row_weights())
     leverages = np.einsum("nr,nr->n", whitened, whitened) + centred.intercept / centred.weight
     leverages *= left_out
-    pull = (rows.targets(len(units)) - fitted) * (leverages / (1 - leverages))
-    alone = skip_lone_rows(pull, leverages, weights)
+    held_out = leave_one_out(fitted, fitted - rows.targets(), leverages, 1.0)
+    alone = skip_lone_rows(held_out, leverages, weights)
     if len(alone):
         # Without such a row, the shortest solution drops the direction that only it informs.
         directions = factor.coefficients(whitened[alone])
         lengths = np.einsum("nd,nd->n", directions, directions)
-        pull[:, alone] = coef @ directions.T / (left_out[alone] * lengths)
-    return pull
+        held_out[:, alone] = fitted[:, alone] - coef @ directions.T / (left_out[alone] * lengths)
+    return held_out

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._data.block import Block, joined
 from ..._data.source import Source
-from ..._model.loss import to_leads
+from ..._model.loss import minus_margins
 from ..._typing import Array
 
 # Each stretch of margins has 2**SPLIT_BITS bins, in case all the margins are alike.
@@ -22,13 +22,13 @@ SCRAMBLER = 0x9E3779B1
 def representatives(source: Source, params: Array, spread: float, bits: int) -> tuple[Block, Array]:
     """At most ``2**bits`` rows and the weight each stands for; ``spread`` is a typical margin."""
     if source.n_rows <= 2**bits:
-        rows = source.whole()
-        return rows, rows.row_weights()
+        block = source.whole()
+        return block, block.rows.row_weights()
 
     def bids(block: Block) -> tuple[Array, Array]:
         """Each row's bin and its bid for it. Both depend on its values, never on its position."""
-        leads = to_leads(block.scores(params), block)
-        worst = leads[0] if len(leads) == 1 else leads.max(axis=0)
+        rivals = minus_margins(block.matvec(params), block.rows)
+        worst = rivals[0] if len(rivals) == 1 else rivals.max(axis=0)
         worst /= np.abs(worst) + spread
         levels = ((worst + 1) * (2 ** (MARGIN_BITS - 1) - 1.3)).astype(np.uint32)
         bins = levels >> (MARGIN_BITS - bits + SPLIT_BITS) << SPLIT_BITS
@@ -37,22 +37,24 @@ def representatives(source: Source, params: Array, spread: float, bits: int) -> 
 
     def visit(block: Block) -> tuple[Array, _Winners]:
         bins, offers = bids(block)
-        return np.bincount(bins, block.weights, 2**bits), _Winners(block, bins, offers, 2**bits)
+        return np.bincount(bins, block.rows.weights, 2**bits), _Winners(
+            block, bins, offers, 2**bits
+        )
 
     totals, winners = source.sum(visit, large=True)
-    return winners.rows, totals[winners.bins].astype(np.float64)
+    return winners.block, totals[winners.bins].astype(np.float64)
 
 
 class _Winners:
     """The highest bidder in each bin that has rows. Two add by bidding against each other."""
 
-    def __init__(self, rows: Block, bins: Array, offers: Array, n_bins: int) -> None:
+    def __init__(self, block: Block, bins: Array, offers: Array, n_bins: int) -> None:
         best = np.full(n_bins, -1)
         np.maximum.at(best, bins, offers.astype(np.int64) << 31 | np.arange(len(bins)))
         self.bins, self.n_bins = np.flatnonzero(best >= 0), n_bins
         chosen = best[self.bins] & (2**31 - 1)
-        self.rows, self.offers = rows.take(chosen), offers[chosen]
+        self.block, self.offers = block.take(chosen), offers[chosen]
 
     def __add__(self, other: "_Winners") -> "_Winners":
         bins, offers = np.append(self.bins, other.bins), np.append(self.offers, other.offers)
-        return _Winners(joined([self.rows, other.rows]), bins, offers, self.n_bins)
+        return _Winners(joined([self.block, other.block]), bins, offers, self.n_bins)

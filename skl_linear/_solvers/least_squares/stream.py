@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.rows import Rows
 from ..._data.source import Source
+from ..._linalg.factor import Factor, Triangle, factor_triangle, is_rank_right, raw_norms
+from ..._linalg.leverages import leave_one_out
+from ..._model.loss import SQUARED
 from ..._model.moments import Centred, Moments
 from ..._typing import Array
-from ..factor import Factor, Triangle, factor_triangle, is_rank_right, raw_norms
 from .temperature import fit_temperature
 
 # With no rows to ask, a Gram pivot under this share of its diagonal counts as a dependent column,
@@ -60,11 +63,11 @@ class Stream:
         return cls(source.intercept, source.shift, next(sums), next(sums), next(sums), sizes)
 
     @classmethod
-    def begin(cls, batch: Source, sizes: Array, alpha: float) -> "Stream":
+    def begin(cls, batch: Source, sizes: Array, ridge: Array) -> "Stream":
         stream = cls.of(batch, Moments.of(batch), 1.0, sizes)
         if batch.n_rows > ROWS_PER_COLUMN * batch.width:
             centred = Centred(stream.moments, stream.intercept)
-            is_wary = not is_rank_right(Factor.of_gram(centred.gram(), alpha), batch, centred)
+            is_wary = not is_rank_right(Factor.of_gram(centred.gram(), ridge), batch, centred)
         else:
             is_wary = batch.n_features <= WARY_FEATURES
         return replace(stream, triangle=Triangle.of(batch).upper) if is_wary else stream
@@ -73,13 +76,13 @@ class Stream:
     def moments(self) -> Moments:
         return Moments(self.class_totals, self.class_sums, self.products)
 
-    def plus(self, batch: Source, sizes: Array, alpha: float) -> "Stream":
+    def plus(self, batch: Source, sizes: Array, ridge: Array) -> "Stream":
         changes: dict[str, Any] = vars(self.moments + Moments.of(batch))
         triangle, weight, size = self.triangle, self.class_totals.sum(), self.class_sizes.sum()
         if weight > GROWTH * self.scorer_weight and size > ROWS_PER_COLUMN * batch.width:
-            centred, factor, scorer = self._solve(alpha)
+            centred, factor, scorer = self._solve(ridge)
             changes |= {"scorer": scorer, "scorer_weight": weight}
-            if triangle is not None and Factor.of_gram(centred.gram(), alpha).rank == factor.rank:
+            if triangle is not None and Factor.of_gram(centred.gram(), ridge).rank == factor.rank:
                 triangle = changes["triangle"] = None
         if triangle is not None:
             changes["triangle"] = (Triangle(triangle) + Triangle.of(batch)).upper
@@ -90,35 +93,38 @@ class Stream:
         step, scorer = batch.n_rows // BATCH_SCORES + 1, self.scorer
 
         def score(block: Any) -> list[Array]:
-            rows = block.take(
-                slice(None, None, step) if not batch.is_sparse else np.arange(0, block.n_rows, step)
+            some = block.thinned(step)
+            about = (
+                some.rows.labels,
+                step * some.rows.row_weights(),
+                np.full(some.n_rows, self.scorer_weight),
             )
-            about = rows.labels, step * rows.row_weights(), np.full(rows.n_rows, self.scorer_weight)
-            return [np.vstack((*about, rows.scores(scorer)))]
+            return [np.vstack((*about, some.matvec(scorer)))]
 
         held_out = np.hstack([self.held_out] * (self.held_out is not None) + batch.sum(score))
         is_recent = held_out[2] > self.scorer_weight / GROWTH**2
         return replace(self, held_out=held_out[:, is_recent][:, -KEPT_SCORES:])
 
-    def _solve(self, alpha: float) -> tuple[Centred, Factor, Array]:
+    def _solve(self, ridge: Array) -> tuple[Centred, Factor, Array]:
         centred = Centred(self.moments, self.intercept)
         if self.triangle is None:
-            factor = Factor.of_gram(centred.gram(), alpha, DEPENDENT)
+            factor = Factor.of_gram(centred.gram(), ridge, DEPENDENT)
             whitened = factor.forward(centred.cross)
         else:
-            factor, whitened = factor_triangle(self.triangle, centred, self.shift, alpha)
+            factor, whitened = factor_triangle(self.triangle, centred, self.shift, ridge)
         return centred, factor, centred.params(factor.coefficients(whitened), centred.target_mean)
 
-    def solve(self, alpha: float) -> tuple[Array, Array, float, bool]:
+    def solve(self, ridge: Array) -> tuple[Array, Array, float, bool]:
         """Coefficients, intercepts, the temperature, and whether the first two are accurate."""
-        centred, factor, params = self._solve(alpha)
+        centred, factor, params = self._solve(ridge)
         coef = params[:, : factor.size].copy()
         intercept = params[:, -1] * self.intercept - (
             0 if self.shift is None else coef @ self.shift
         )
-        scored = self._simulated(centred, factor, coef, alpha)
+        scored = self._simulated(centred, factor, coef, ridge)
         if self.held_out is not None:
-            seen = self.held_out[3:], self.held_out[0].astype(np.intp), self.held_out[1]
+            labels, weights = self.held_out[0].astype(np.intp), self.held_out[1]
+            seen = self.held_out[3:], Rows(labels, weights, len(self.class_totals))
             scored = seen if self._is_typical(seen, scored) else scored
         temperature = fit_temperature(*scored, self.class_sizes)
         is_accurate = self.triangle is not None or self._sums_suffice(centred, factor)
@@ -132,13 +138,13 @@ class Stream:
         return factor.least_pivot**2 > DOUBTFUL and not is_lost.any()
 
     def _simulated(
-        self, centred: Centred, factor: Factor, coef: Array, alpha: float
-    ) -> tuple[Array, Array, Array]:
+        self, centred: Centred, factor: Factor, coef: Array, ridge: Array
+    ) -> tuple[Array, Rows]:
         """Normal scores with each class's mean and the pooled covariance, as if held out."""
         present = np.flatnonzero(self.class_totals)
         totals = self.class_totals[present]
         means = (self.class_sums[present] / totals[:, np.newaxis] - centred.mean) @ coef.T
-        spread = coef @ (centred.cross - alpha * coef).T  # By the normal equations.
+        spread = coef @ (centred.cross - ridge * coef).T  # By the normal equations.
         within = (spread - (means.T * totals) @ means) / centred.weight
         values, axes = np.linalg.eigh(within)
         count = SIMULATED_ROWS // (2 * len(present)) + 1
@@ -147,25 +153,18 @@ class Stream:
             axes * np.sqrt(values.clip(0)), np.concatenate((noise, -noise), axis=2), 1
         )
         fitted = (noise + (means + centred.target_mean).T[..., np.newaxis]).reshape(len(coef), -1)
-        labels = present.repeat(2 * count)
-        shrunk = alpha and alpha * np.sum(np.square(factor.forward(np.eye(factor.size))))
+        rows = Rows(present.repeat(2 * count), totals.repeat(2 * count), len(self.class_totals))
+        shrunk = ridge.any() and np.sum(np.square(factor.forward(np.diag(np.sqrt(ridge)))))
         leverage = min((factor.rank - shrunk + self.intercept) / self.class_sizes.sum(), 0.9)
-        held_out = (fitted - leverage * _targets(labels, len(coef))) / (1 - leverage)
-        return held_out, labels, totals.repeat(2 * count)
+        return leave_one_out(fitted, fitted - rows.targets(), np.array(leverage), 1.0), rows
 
-    def _is_typical(
-        self, seen: tuple[Array, Array, Array], simulated: tuple[Array, Array, Array]
-    ) -> bool:
-        def error(scores: Array, labels: Array, weights: Array) -> float:
-            return np.average(
-                np.square(scores - _targets(labels, len(scores))).sum(axis=0), None, weights
-            )
+    def _is_typical(self, seen: tuple[Array, Rows], simulated: tuple[Array, Rows]) -> bool:
+        def error(scores: Array, rows: Rows) -> float:
+            return SQUARED.evaluate(scores.copy(), rows).loss / rows.class_totals().sum()
 
-        shares = np.bincount(seen[1], seen[2], len(self.class_totals)) / seen[2].sum()
-        mismatch = np.abs(shares - self.class_totals / self.class_totals.sum()).sum() / 2
+        totals = seen[1].class_totals()
+        shares = totals / totals.sum() - self.class_totals / self.class_totals.sum()
         is_close = 1 / ERROR_MISMATCH < error(*seen) / error(*simulated) < ERROR_MISMATCH
-        return bool(len(seen[1]) >= ENOUGH_SCORES and mismatch < SHARE_MISMATCH and is_close)
-
-
-def _targets(labels: Array, n_scores: int) -> Array:
-    return 2.0 * labels - 1 if n_scores == 1 else labels == np.arange(n_scores)[:, np.newaxis]
+        return (
+            len(seen[1]) >= ENOUGH_SCORES and np.abs(shares).sum() / 2 < SHARE_MISMATCH and is_close
+        )

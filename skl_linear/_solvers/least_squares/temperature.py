@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from ..._data.rows import Rows
+from ..._model.softmax import by_class, softmax
 from ..._typing import Array
 
 # Scores lie near 0 to 1, so these are flat probabilities at one end and certainty at the other.
@@ -13,12 +15,7 @@ TOLERANCE = 1e-5
 MAX_ITER = 60
 
 
-def by_class(scores: Array) -> Array:
-    """One row of scores a class, also when there are two classes."""
-    return np.concatenate((np.zeros_like(scores), scores)) if len(scores) == 1 else scores
-
-
-def fit_temperature(scores: Array, labels: Array, weights: Array, class_sizes: Array) -> float:
+def fit_temperature(scores: Array, rows: Rows, class_sizes: Array) -> float:
     """Minimise the log-loss of ``softmax(scores / temperature)``, skipping rows of NaN.
 
     Targets are smoothed as Platt's are: a class of N rows keeps ``(N + 1) / (N + 2)``, so that
@@ -26,10 +23,10 @@ def fit_temperature(scores: Array, labels: Array, weights: Array, class_sizes: A
     """
     usable = np.isfinite(scores[0])
     if not usable.all():
-        scores, labels, weights = scores[:, usable], labels[usable], weights[usable]
+        scores, rows = scores[:, usable], rows.take(usable)
     scores = by_class(scores)
     scores = scores - np.maximum.reduce(scores)
-    weights = weights / weights.sum()
+    labels, weights = rows.labels, rows.row_weights() / rows.row_weights().sum()
     own = scores[labels, np.arange(len(labels))]
     advantage = own - (np.add.reduce(scores) - own) / (len(scores) - 1)
     target = (own - advantage / (class_sizes[labels] + 2)) @ weights
@@ -50,11 +47,10 @@ def _match_mean_score(scores: Array, weights: Array, target: float) -> float:
     position = math.log(4.0 + len(scores) ** 0.5)
     for _ in range(MAX_ITER):
         sharpness = math.exp(position)
-        terms = np.exp(scores * sharpness)
-        totals = np.add.reduce(terms)
+        terms = softmax(scores * sharpness)
         terms *= scores
-        means = np.add.reduce(terms) / totals
-        variance = (np.einsum("kn,kn->n", terms, scores) / totals - means * means) @ weights
+        means = np.add.reduce(terms)
+        variance = (np.einsum("kn,kn->n", terms, scores) - means * means) @ weights
         mean = means @ weights
         low, high = (position, high) if mean < target else (low, position)
         step = np.log(mean / target) * -mean / (sharpness * variance)

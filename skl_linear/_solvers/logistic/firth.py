@@ -1,15 +1,17 @@
-"""Firth's bias-reduced fit, which is finite even when the classes are separated."""
+"""Firth's (1993) bias-reduced fit, which is finite even when the classes are separated."""
+
+import numpy as np
 
 from ..._data.source import Source
+from ..._linalg.independent import Independent
 from ..._model.firth import FirthObjective
-from ..._model.penalty import Penalty
+from ..._model.objective import Objective
 from ..._typing import Array
-from ..descent import Descent, Status
-from ..independent import Independent, check_order
-from ..preconditioners.base import Preconditioner
-from ..preconditioners.per_class import PerClassRecipe
+from ..descent import Descent
+from ..goals import Near
+from ..policy import is_small
+from ..preconditioners.confined import Whole
 from ..progress import seen_as
-from ..stopping import Aim
 from .solution import Solution
 from .start import cold_start, null_model
 
@@ -17,34 +19,26 @@ from .start import cold_start, null_model
 START_ITER, START_TOL = 6, 1e-2
 
 
-class _Recipe(PerClassRecipe):
-    """It is only part of this objective's Hessian, so L-BFGS must keep correcting it."""
-
-    def build(self, collected: tuple[Array, bool], penalty: Penalty) -> Preconditioner:
-        built = super().build(collected, penalty)
-        built.is_exact = False
-        return built
-
-
 def solve_firth(source: Source, weight_scale: float, tol: float, max_iter: int) -> Solution:
-    check_order(source, "firth=True")
+    """The objective is not convex, so there is no certificate: this finds a local minimum."""
     columns = Independent(source.for_many_passes())
-    if not columns.source.width:
-        return Solution(0 * null_model(source), True, 1)
-    objective = FirthObjective(columns.source, weight_scale)
-    descent = Descent(columns.source, max_iter, recipes=[_Recipe(columns.source, exact=True)])
+    reduced = columns.source
+    if not reduced.width:
+        return Solution(0 * null_model(source), True, 1, np.nan)
+    objective = FirthObjective(reduced, weight_scale)
+    descent = Descent(reduced, max_iter, recipes=[Whole(objective)])
+    # As for a proved fit: nearly full precision if it is small, and else a bound for each row.
+    goal = Near(max(tol**2.5 if is_small(reduced) else tol / 10 / reduced.null_loss, 1e-25))
     with seen_as(columns.expand):
-        start = _start(columns.source, objective.penalty)
-        result = descent.descend(objective, descent.begin(objective, start), tol)
-    return Solution(
-        columns.expand(result.params), result.status is Status.CONVERGED, descent.n_iter
-    )
+        result = descent.minimise(objective, _start(reduced), goal)
+    return Solution(columns.expand(result.params), result.converged, descent.n_iter, np.nan)
 
 
-def _start(source: Source, penalty: Penalty) -> Array:
+def _start(source: Source) -> Array:
     """Near the plain optimum, if there is one: its passes cost a third as much."""
-    start, previous = cold_start(source, penalty)
+    plain = Objective(source)
+    start, previous = cold_start(source, plain.penalty)
     if previous is not None:
         return start
-    result = Descent(source, START_ITER).minimise(penalty, start, START_TOL, Aim.ROUGH)
-    return result.params if result.status is Status.CONVERGED else start
+    result = Descent(source, START_ITER).minimise(plain, start, Near(START_TOL))
+    return result.params if result.converged and result.point.least_margin < 0 else start

@@ -4,14 +4,13 @@ import numpy as np
 
 from ..._data.mapped import narrowed
 from ..._data.source import Source
+from ..._linalg.independent import Independent
+from ..._model.objective import Objective
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..descent import Descent, Status
-from ..independent import shortest
-from ..preconditioners.schedule import has_few_parameters
+from ..descent import Descent
+from ..goals import Proof
 from ..progress import watched_by
-from ..stopping import Aim
-from .ladder import Ladder
 from .solution import Solution
 from .start import cold_start, null_model
 from .unpenalised import solve_unpenalised
@@ -28,47 +27,45 @@ def solve_logistic(
 ) -> Solution:
     """``descent``, if given, has already solved a neighbouring penalty on this source."""
     source = source.for_many_passes()
-    if suits_working_set(source, penalty) and _has_optimum(source, penalty, tol, max_iter):
+    if penalty.unpenalised.all():
+        solution = solve_unpenalised(source, penalty, start, tol, max_iter)
+        return solution if penalty.is_absent else _shortest_where_free(source, penalty, solution)
+    if obstacle := without_optimum(source, penalty, max_iter):
+        return obstacle
+    if suits_working_set(source, penalty):
         start = null_model(source) if start is None else start
         solution = solve_on_working_set(source, penalty, start, tol, max_iter)
-        return solution._replace(params=_shortest_where_free(source, penalty, solution.params))
-    ladder = Ladder(source, penalty)
-    may_diverge = ladder.free.any()
-    if may_diverge and not (penalty.is_absent and has_few_parameters(source)):
-        one_sided = ladder.one_sided_columns()
-        if one_sided.any():
-            return ladder.descend(max_iter, tol, complete=False, blame=one_sided)
-
-    start, previous = cold_start(source, penalty) if start is None else (start, None)
-    descent = descent or Descent(source, max_iter, previous)
-    n_before = descent.n_iter
-    if penalty.is_absent:
-        solution = solve_unpenalised(descent, ladder, start, tol)
     else:
-        aim = Aim.EXACT_IF_FINITE if may_diverge else Aim.EXACT
-        params, status, *_ = descent.minimise(penalty, start, tol, aim)
-        if status is Status.DRIFTING:
-            solution = ladder.descend(max_iter, tol, complete=False)
-        else:
-            params = _shortest_where_free(source, penalty, params) if may_diverge else params
-            solution = Solution(params, status is Status.CONVERGED, 0)
-    return solution._replace(n_iter=solution.n_iter + descent.n_iter - n_before)
+        start, previous = cold_start(source, penalty) if start is None else (start, None)
+        descent = descent or Descent(source, max_iter, previous)
+        n_before = descent.n_iter
+        result = descent.minimise(Objective(source, penalty), start, Proof(tol))
+        solution = Solution(result.params, result.converged, descent.n_iter - n_before, result.gap)
+    return _shortest_where_free(source, penalty, solution)
 
 
-def _has_optimum(source: Source, penalty: Penalty, tol: float, max_iter: int) -> bool:
+def without_optimum(source: Source, penalty: Penalty, max_iter: int) -> Solution | None:
     """Only the unpenalised columns can separate the classes, so a fit to those alone tells."""
     free = np.flatnonzero(penalty.unpenalised)
     columns = free[free < source.n_features]
     if not len(columns):
-        return True
+        return None
     with watched_by(None):
-        alone = solve_logistic(narrowed(source, columns), penalty.take(free), None, tol, max_iter)
-    return alone.separation is None
+        part = narrowed(source, columns).for_many_passes()
+        alone = solve_unpenalised(part, penalty.take(free), None, 1e-3, max(max_iter, 100))
+    if alone.has_optimum:
+        return None
+    params = null_model(source)
+    if separation := alone.separation:
+        direction = np.zeros(params.shape)
+        direction[:, free] = separation.direction
+        separation = separation._replace(direction=direction)
+    return alone._replace(params=params, separation=separation)
 
 
-def _shortest_where_free(source: Source, penalty: Penalty, params: Array) -> Array:
-    free = penalty.unconstrained
+def _shortest_where_free(source: Source, penalty: Penalty, solution: Solution) -> Solution:
+    free, params = penalty.unconstrained, solution.params.copy()
     columns = np.flatnonzero(free[: source.n_features])
-    if len(columns):
-        params[:, free] = shortest(narrowed(source, columns), params[:, free])
-    return params
+    if len(columns) and solution.has_optimum:
+        params[:, free] = Independent(narrowed(source, columns)).shortest(params[:, free])
+    return solution._replace(params=params)

@@ -7,11 +7,12 @@ from ..._data.array_source import ArraySource
 from ..._data.block import Block
 from ..._data.source import Source
 from ..._model.columns import Columns
+from ..._model.objective import Objective
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..descent import Descent, Status
+from ..descent import Descent
+from ..goals import Near
 from ..preconditioners.base import Preconditioner
-from ..stopping import Aim
 
 # A subsample takes one row in so many, and at most so many stored values (64 MB).
 THINNING = 16
@@ -43,27 +44,25 @@ def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner 
         source.pass_cost < LEAST_PASS_COST
     ):
         return null_model(source), None
-    sample = _subsample(source, np.clip(ROWS_PER_CLASS / source.class_counts, rate, 1.0))
+    sample = _subsample(source, np.clip(ROWS_PER_CLASS / source.class_counts.clip(1), rate, 1.0))
     penalty = _steadied(penalty, sample, 1 / rate)
     start, previous = cold_start(sample, penalty)
     descent = Descent(sample, MAX_ITER, previous)
     # The sample's optimum misses the whole's by about this much anyway.
     noise = n_parameters / sample.n_rows
-    result = descent.minimise(penalty, start, noise / 4, Aim.ROUGH)
-    if result.status is not Status.CONVERGED:
-        return null_model(source), descent.preconditioner
-    return result.params, descent.preconditioner
+    result = descent.minimise(Objective(sample, penalty), start, Near(noise / 4))
+    is_usable = result.converged and result.point.least_margin < 0
+    return result.params if is_usable else null_model(source), descent.previous
 
 
 def _subsample(source: Source, rates: Array) -> Source:
     """Each row with its class's probability, reweighted to stand for the whole."""
 
     def choose(block: Block) -> Block:
-        chosen = block.take(np.flatnonzero(block.uniform(0) <= rates[block.labels]))
-        chosen.weights = chosen.weighted(1 / rates[chosen.labels])
-        return chosen
+        chosen = block.take(np.flatnonzero(block.rows.uniform(0) <= rates[block.rows.labels]))
+        return chosen.with_weights(chosen.rows.weighted(1 / rates[chosen.rows.labels]))
 
-    return ArraySource.of(source.gather(choose), source.n_classes).for_many_passes()
+    return ArraySource.of(source.gather(choose)).for_many_passes()
 
 
 def _steadied(penalty: Penalty, sample: Source, row_weight: float) -> Penalty:

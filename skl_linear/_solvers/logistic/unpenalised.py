@@ -1,98 +1,124 @@
-"""A fit with no penalty at all, where the classes may be separated and the columns dependent."""
+"""A fit with no penalty, where the classes may be separated and the columns dependent."""
+
+import math
 
 import numpy as np
 
+from ..._data import costs
+from ..._data.source import Source
+from ..._floats import ROUNDING
+from ..._linalg.independent import MAX_ORDER, Independent, is_clearly_independent
+from ..._model.columns import Columns
 from ..._model.objective import Objective
+from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..descent import Descent, Result, Status
-from ..independent import MAX_ORDER, Independent, shortest
-from ..preconditioners.schedule import has_few_parameters
+from ..descent import Descent
+from ..goals import Proof, Result
 from ..progress import seen_as
-from ..stopping import Aim
-from .ladder import Ladder
-from .limit import solve_at_limit
+from ..separation import Separation, Verdict, by_one_column, decide, verified
+from ..state import State
+from ..witness import thinning
 from .solution import Solution
-from .start import null_model
+from .start import cold_start, null_model
 
-# A pivot of the Hessian under this share of its diagonal may be no curvature at all.
-FLAT = 1e-10
-# A descent that drifts leaves its diverging rows at least this deep.
-DRIFT_DEPTH = 15.0
-# One that seems to converge hides diverging rows only where their curvature is lost in the rounding
-# of the total: beyond this depth, less the logarithm of the number of rows.
-HIDDEN_DEPTH = 30.0
+# A descent that is slow although it predicts a gain under this many rows may be on its way to
+# infinity.
+SUSPECT_GAIN, SUSPECT_RATE = 1e-2, 0.1
+# Data with more columns than rows are nearly always told apart within so many iterations.
+WIDE_ITER = 20
 
 
-def solve_unpenalised(descent: Descent, ladder: Ladder, start: Array, tol: float) -> Solution:
-    source, columns = descent.source, None
-    objective = Objective(source, ladder.base)
-    point, first = descent.begin(objective, start), descent.preconditioner
-    may_depend = not first.suits_single if first.is_single else first.count_flat(FLAT) > 0
-    if may_depend and source.n_features <= MAX_ORDER:
-        columns = Independent(source)
-        if len(columns.weak):
-            return _solve_on_remainders(columns, ladder, descent.max_iter, tol)
-    result = descent.descend(objective, point, tol, Aim.EXACT_IF_FINITE)
-    return _resolve(result, descent, ladder, columns, tol)
+def count_parameters(source: Source) -> int:
+    return (source.n_classes - 1) * source.width
 
 
-def _resolve(
-    result: Result, descent: Descent, ladder: Ladder, columns: Independent | None, tol: float
+def solve_unpenalised(
+    source: Source, penalty: Penalty, start: Array | None, tol: float, max_iter: int
 ) -> Solution:
-    """Decide what a descent has found: separation, dependent columns, or neither."""
-    source, max_iter = descent.source, descent.max_iter
-    if result.status is Status.ALL_RIGHT:
-        return ladder.descend(max_iter, tol, complete=True)
-    is_drifting = result.status is Status.DRIFTING
-    n_flat = descent.preconditioner.count_flat(FLAT)
-    hidden_depth = max(HIDDEN_DEPTH - np.log(source.n_rows), DRIFT_DEPTH)
-    may_hide = n_flat > 0 and result.depth > hidden_depth
-    if has_few_parameters(source) and (is_drifting or may_hide):
-        depth = DRIFT_DEPTH if is_drifting else hidden_depth
-        solution = solve_at_limit(ladder, result.params, depth, max_iter, tol)
-        if solution and not solution.converged:  # From there, the way to the limit is tame.
-            limit = descent.minimise(ladder.base, solution.params, tol, Aim.EXACT_IF_FINITE).params
-            solution = solve_at_limit(ladder, limit, depth, max_iter, tol) or solution
-        if solution:
+    """The optimum, with ``penalty``'s bounds; or else word that there is none, or may be none."""
+    separation = by_one_column(source, penalty)
+    if separation or is_too_large(source):
+        return Solution(null_model(source), False, 0, has_optimum=False, separation=separation)
+    if source.n_rows <= source.n_features:  # That is far quicker than finding the rank.
+        solution = _descend(source, penalty, None, tol, min(WIDE_ITER, max_iter), 1)
+        if solution.separation:
             return solution
-        if is_drifting:  # It was an outlier, on a long but finite way out.
-            result = descent.minimise(ladder.base, result.params, tol)
-            n_flat = descent.preconditioner.count_flat(FLAT)
-    elif is_drifting or (may_hide and n_flat > source.n_scores * _count_dependent(ladder, columns)):
-        return ladder.descend(max_iter, tol, complete=False)
-
-    params = result.params
-    if columns is not None:
-        params = columns.shortest(params)
-    elif n_flat or not descent.preconditioner.sees_correlation:
-        params = shortest(source, params)
-    return Solution(params, result.status is Status.CONVERGED, 0)
-
-
-def _count_dependent(ladder: Ladder, columns: Independent | None) -> int:
-    """How many columns may be flat for their own sake, whatever the classes."""
-    if ladder.source.n_features > MAX_ORDER:
-        return int(np.count_nonzero(~ladder.centred.varies))
-    columns = columns or Independent(ladder.source)
-    return len(columns.factor.dropped) + len(columns.weak)
-
-
-def _solve_on_remainders(
-    columns: Independent, ladder: Ladder, max_iter: int, tol: float
-) -> Solution:
-    """Where nearly dependent columns would stall the descent, solve on better ones."""
-    source = columns.source
-    penalty = ladder.base.take(np.arange(source.width))
-    descent = Descent(source, max_iter)
+    every = thinning(source.n_rows, source.width)
+    if not penalty.is_absent or is_clearly_independent(source, every):
+        return _descend(source, penalty, start, tol, max_iter, every if penalty.is_absent else 1)
+    columns = Independent(source)
+    reduced = columns.source
+    if not reduced.n_features:
+        return Solution(null_model(source), True, 1, 0.0)
+    start = None if start is None else columns.reduce(start)
     with seen_as(columns.expand):
-        result = descent.minimise(penalty, null_model(source), tol, Aim.EXACT_IF_FINITE)
-        solution = _resolve(result, descent, Ladder(source, penalty), None, tol)
-    separation, n_iter = solution.separation, solution.n_iter + descent.n_iter
-    if separation is not None:
-        if separation.complete or not has_few_parameters(source):
-            # A rung's optimum is defined on the user's own columns.
-            return ladder.descend(max_iter, tol, separation.complete)
-        blame = np.zeros((source.n_scores, ladder.source.n_features))
-        blame[:, columns.kept] = separation.blame
-        separation = separation._replace(factors=ladder.squared_ranges, blame=blame)
-    return Solution(columns.expand(solution.params), solution.converged, n_iter, separation)
+        solution = _descend(reduced, Penalty(np.zeros(reduced.width)), start, tol, max_iter, 1)
+    if separation := solution.separation:
+        separation = separation._replace(direction=separation.direction @ columns.basis)
+    return solution._replace(params=columns.expand(solution.params), separation=separation)
+
+
+def is_too_large(source: Source) -> bool:
+    """Constant columns have no parameters."""
+    if count_parameters(source) <= MAX_ORDER:
+        return False
+    return (source.n_classes - 1) * (
+        Columns(source).centred.varies.sum() + source.intercept
+    ) > MAX_ORDER
+
+
+def _descend(
+    source: Source, penalty: Penalty, start: Array | None, tol: float, max_iter: int, every: int
+) -> Solution:
+    start, previous = cold_start(source, penalty) if start is None else (start, None)
+    descent, goal = Descent(source, max_iter, previous), _OptimumOrSeparation(source, tol, every)
+    result = descent.minimise(Objective(source, penalty), start, goal)
+    has_optimum = result.converged and goal.verdict is Verdict.NOT_SEPARATED
+    separation = goal.verdict if isinstance(goal.verdict, Separation) else None
+    return Solution(result.params, has_optimum, descent.n_iter, result.gap, has_optimum, separation)
+
+
+class _OptimumOrSeparation(Proof):
+    """Ends at the proof of either. Looking for separation early only saves time."""
+
+    def __init__(self, source: Source, tol: float, every: int) -> None:
+        super().__init__(tol, every=every)
+        self.columns, self.spanning = Columns(source), every
+        self.verdict: Separation | Verdict = Verdict.UNKNOWN
+        self._look_below, self._looked_at = SUSPECT_GAIN, 0.0
+
+    def check(self, state: State, step: Array) -> Result | None:
+        point, source, penalty = state.point, self.columns.source, state.objective.penalty
+        if point.least_margin > 0:
+            self.verdict = verified(source, penalty, point.params) or Verdict.UNKNOWN
+        if self._is_suspect(state) and not isinstance(self.verdict, Separation):
+            self._look_below, self._looked_at = state.decrement / 30, state.spent
+            self._decide(state, 5 * state.decrement, step)
+        if isinstance(self.verdict, Separation):
+            return Result(point.params, True, point)
+        result = super().check(state, step)
+        return result and self._with_verdict(state, result)
+
+    def settle(self, state: State) -> Result:
+        return self._with_verdict(state, super().settle(state))
+
+    def _with_verdict(self, state: State, result: Result) -> Result:
+        """Only a probability well above the rounding of the certificate's sums can count."""
+        lost = 1e3 * ROUNDING * self.columns.source.total_weight
+        self._decide(state, lost if result.converged else max(lost, 5 * state.decrement))
+        return result._replace(converged=result.converged or isinstance(self.verdict, Separation))
+
+    def _decide(self, state: State, small: float, *steps: Array) -> None:
+        guesses = [state.point.params, *steps]
+        self.verdict = decide(self.columns, state.objective.penalty, guesses, small, self.spanning)
+
+    def _is_suspect(self, state: State) -> bool:
+        if state.decrement > self._look_below or state.rate() < SUSPECT_RATE:
+            return False
+        source = self.columns.source
+        grams = (
+            math.comb(source.n_classes, 2) * source.n_rows / self.spanning * source.gram_row_cost
+        )
+        return 2 * (state.spent - self._looked_at) >= grams + costs.cholesky(
+            count_parameters(source)
+        )

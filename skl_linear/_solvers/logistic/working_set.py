@@ -1,4 +1,4 @@
-"""An L1 fit on the few columns that matter, with optimality then checked on all of them."""
+"""An L1 fit on the few columns that matter, which the certificate then proves on all of them."""
 
 from functools import partial
 
@@ -6,13 +6,14 @@ import numpy as np
 
 from ..._data.mapped import narrowed
 from ..._data.source import Source
-from ..._model.objective import Objective
+from ..._model.objective import Objective, Point
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..descent import Descent, Status
-from ..preconditioners.schedule import is_small
+from ..certificate import Witness, duality_gap
+from ..descent import Descent
+from ..goals import Near, Proof
+from ..policy import is_small
 from ..progress import seen_as
-from ..stopping import Aim
 from .solution import Solution
 
 # With fewer columns than this, or when the set would hold more than this share, all are used.
@@ -34,6 +35,7 @@ def suits_working_set(source: Source, penalty: Penalty) -> bool:
         penalty.lasso is not None
         and bool(penalty.lasso[: source.n_features].any())
         and source.n_features >= LEAST_COLUMNS
+        and not is_small(source)
         and source.can_gather(LARGEST_SHARE)
     )
 
@@ -43,37 +45,39 @@ def solve_on_working_set(
 ) -> Solution:
     d, objective = source.n_features, Objective(source, penalty)
     params, columns = penalty.clip(params), np.zeros(d, bool)
-    n_iter, is_exact, converged = 0, False, True
+    n_iter, is_exact, witness, proof_tol = 0, False, None, tol
     growth = int(np.clip(GROWTH_PER_COST * source.pass_cost, LEAST_GROWTH, MOST_FIRST_GROWTH))
     while True:
-        urge, can_move = _urges(objective, params)
+        point = objective.evaluate(params)
+        pressure, can_move = _pressures(objective, point)
         in_use = params[:, :d].any(axis=0) | penalty.unpenalised[:d]
         n_missing = int(np.sum(can_move & ~columns & ~in_use))
-        if is_exact and not (n_missing and converged):
-            return Solution(params, converged, n_iter)
+        if witness is not None and (not n_missing or n_iter >= max_iter):
+            gap = duality_gap(objective, point, witness)
+            is_proved = gap <= Proof(tol).allowed(objective, point)
+            if is_proved or n_iter >= max_iter:
+                return Solution(params, is_proved, n_iter, gap)
+            proof_tol /= 10
         # After an exact solve the set only grows, so that the rounds must end.
         columns = columns | in_use if is_exact else in_use
         growth = max(growth, int(in_use.sum()))
-        candidates = np.flatnonzero(~columns & (urge > NEARLY))
-        columns[candidates[np.lexsort((-urge[candidates], ~can_move[candidates]))[:growth]]] = True
+        candidates = np.flatnonzero(~columns & (pressure > NEARLY))
+        best_first = np.lexsort((-pressure[candidates], ~can_move[candidates]))
+        columns[candidates[best_first[:growth]]] = True
         columns[0] |= not columns.any()
         uses_all = bool(columns.mean() > LARGEST_SHARE)
-        is_exact = (
-            is_exact or uses_all or n_missing <= SETTLED_SHARE * growth or n_iter > max_iter / 2
-        )
+        is_exact |= uses_all or n_missing <= SETTLED_SHARE * growth or n_iter > max_iter / 2
         columns |= uses_all
         kept = np.flatnonzero(np.append(columns, True)[: source.width])
-        part = source if uses_all else narrowed(source, np.flatnonzero(columns))
-        descent = Descent(part.for_many_passes(), max_iter)
-        exact_aim = Aim.EXACT if is_small(source) else Aim.ENOUGH
-        aim = (tol, exact_aim) if is_exact else (ROUGH_TOL, Aim.ROUGH)
-        widen = partial(_widened, kept, source.width)
+        part = source if uses_all else narrowed(source, np.flatnonzero(columns)).for_many_passes()
+        descent, widen = Descent(part, max_iter), partial(_widened, kept, source.width)
+        goal = Proof(proof_tol, polish=False) if is_exact else Near(ROUGH_TOL)
         with seen_as(widen):
-            result = descent.minimise(penalty.take(kept), params[:, kept], *aim)
-        params = widen(result.params)
-        n_iter, converged = n_iter + descent.n_iter, result.status is Status.CONVERGED
+            result = descent.minimise(Objective(part, penalty.take(kept)), params[:, kept], goal)
+        params, n_iter = widen(result.params), n_iter + descent.n_iter
         if uses_all:
-            return Solution(params, converged, n_iter)
+            return Solution(params, result.converged, n_iter, result.gap)
+        witness = result.witness and Witness(widen(result.witness.step), result.witness.every)
 
 
 def _widened(kept: Array, width: int, params: Array) -> Array:
@@ -82,18 +86,18 @@ def _widened(kept: Array, width: int, params: Array) -> Array:
     return wide
 
 
-def _urges(objective: Objective, params: Array) -> tuple[Array, Array]:
+def _pressures(objective: Objective, point: Point) -> tuple[Array, Array]:
     """Each column's slope over its penalty, and whether that would move it."""
     penalty, d = objective.penalty, objective.source.n_features
     assert penalty.lasso is not None
-    gradient = objective.evaluate(params).gradient
+    params, gradient = point.params, point.gradient
     if not np.isfinite(gradient.sum()):
         raise FloatingPointError("the gradient is not finite")
-    urge = np.abs(gradient[:, :d]).max(axis=0) / penalty.lasso[:d]
-    near = np.flatnonzero((urge > 1) & ~penalty.unpenalised[:d])
+    pressure = np.abs(gradient[:, :d]).max(axis=0) / penalty.lasso[:d]
+    near = np.flatnonzero((pressure > 1) & ~penalty.unpenalised[:d])
     can_move = np.zeros(d, bool)
     if len(near):
         can_move[near] = (
             penalty.take(near).face(params[:, near], gradient[:, near]).slope.any(axis=0)
         )
-    return urge, can_move
+    return pressure, can_move

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._linalg.cholesky import DampedCholesky
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..cholesky import DampedCholesky
 
 # Stands in for the infinite uncertainty of a column that a preconditioner has not seen.
 UNSEEN = 1e25
@@ -33,26 +33,16 @@ class Preconditioner(ABC):
     is_whole = False
     #: Whether it is right only up to a factor, and gains only from a large change of curvature.
     is_crude = False
-    #: Whether it knows how the parameters are correlated.
-    sees_correlation = True
     #: Whether it was built in float32, or from a pass in float32.
     is_single = False
-    #: Whether it was built from a sample of the rows.
-    is_sampled = False
 
     @abstractmethod
     def solve(self, gradient: Array) -> Array:
         """Apply it to an array of shape ``(m, p)``."""
 
-    @abstractmethod
     def colour(self, noise: Array) -> Array:
-        """Give white noise, shape ``(k, m, p)``, the inverse Hessian as its covariance."""
-
-    def count_flat(self, threshold: float) -> int:
-        """How many directions have under ``threshold`` of the curvature of their own columns."""
-        if not self.factors:
-            return int(np.count_nonzero(self.diagonal == 0))
-        return sum(factor.count_flat(threshold) for factor in self.factors)
+        """Give white noise, shape ``(k, m, p)``, about the inverse Hessian as its covariance."""
+        return noise / np.sqrt(self.diagonal)
 
     @cached_property
     def is_in_single_range(self) -> bool:
@@ -67,11 +57,6 @@ class Preconditioner(ABC):
     @cached_property
     def _is_firm(self) -> bool:
         return all(factor.suits_single() for factor in self.factors)
-
-    def note_slopes(self, gradient: Array) -> None:
-        """A slope in float64 where float32 found no curvature shows that it has underflowed."""
-        if self.is_single and gradient[self.diagonal == 0].any():
-            self.is_in_single_range = False
 
     def probes(self, count: int) -> Array:
         """Random parameters whose squared scores estimate each row's leverage."""
@@ -96,6 +81,8 @@ class Recipe(ABC):
 
     #: Whether its result fits in memory.
     fits = True
+    #: Whether, from all the rows, it gives the whole Hessian.
+    is_whole = False
     #: The cost of one `Preconditioner.solve`.
     solve_cost: float
     #: The cost of factoring it, which a `Restrictable` pays, in part, at each solve.
@@ -107,7 +94,7 @@ class Recipe(ABC):
 
     @abstractmethod
     def collector(self, previous: Preconditioner | None) -> Collector:
-        """A function of a block and its residuals, whose sum `build` takes."""
+        """A function of a block and its errors, whose sum `build` takes."""
 
     def level_collector(self) -> Collector:
         """A `collector` for parameters with no slopes, where every row has the same curvature."""
@@ -115,3 +102,9 @@ class Recipe(ABC):
 
     @abstractmethod
     def build(self, collected: Any, penalty: Penalty) -> Preconditioner: ...
+
+
+def level_curvatures(errors: Array) -> Array:
+    """With no slopes, the unweighted curvature in each score, which is the same for every row."""
+    size = np.abs(errors[:, 0])
+    return size * (1 - size)

@@ -17,7 +17,6 @@ ROUNDINGS = 1e3
 
 class Diagonal(Restrictable):
     is_crude = True
-    sees_correlation = False
 
     def __init__(self, squares: Array, sums: Array | None, penalty: Penalty) -> None:
         cancelled = ROUNDINGS * np.finfo(squares.dtype).eps
@@ -68,9 +67,9 @@ class DiagonalRecipe(Recipe):
         return self._cost
 
     def collector(self, previous: Preconditioner | None) -> Collector:
-        def collect(block: Block, residuals: Array) -> tuple[Array, Array | None]:
-            weights = curvatures(residuals, block)
-            return block.gram_diagonal(weights), block.pull(weights) if block.intercept else None
+        def collect(block: Block, errors: Array) -> tuple[Array, Array | None]:
+            weights = curvatures(errors, block.rows)
+            return block.gram_diagonal(weights), block.rmatvec(weights) if block.intercept else None
 
         return collect
 

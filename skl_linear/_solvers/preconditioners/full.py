@@ -5,12 +5,12 @@ import numpy as np
 from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
+from ..._linalg.cholesky import DampedCholesky
 from ..._model.hessian import class_pairs, from_pairs, pair_grams
 from ..._model.loss import curvatures, probabilities
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, Preconditioner, Recipe
 from .restricted import Restricted
 from .sampling import (
@@ -52,7 +52,7 @@ class Full(Preconditioner):
         self.factors = [self.factor]
         self.diagonal = self.factor.diagonal.reshape(ridges.shape)
         self.is_single = hessian.dtype == np.float32
-        self.is_exact, self.is_sampled = from_all_rows, not from_all_rows
+        self.is_exact = from_all_rows
 
     def solve(self, gradient: Array) -> Array:
         step = self.factor.solve(gradient.ravel())
@@ -68,6 +68,8 @@ class FullRecipe(Recipe):
 
     A row matters to very few pairs, so a sample costs little more than one matrix a class does.
     """
+
+    is_whole = True
 
     def __init__(self, source: Source, exact: bool = False) -> None:
         self.source = source
@@ -97,19 +99,19 @@ class FullRecipe(Recipe):
     def collector(self, previous: Preconditioner | None) -> Collector:
         dtype = precision(previous, self.source.n_rows, self.order)
 
-        def collect_all(block: Block, residuals: Array) -> tuple[Array, bool]:
-            return pair_grams(block, probabilities(residuals, block), dtype), False
+        def collect_all(block: Block, errors: Array) -> tuple[Array, bool]:
+            return pair_grams(block, probabilities(errors, block.rows), dtype), False
 
         if previous is None or self.size == np.inf:
             return collect_all
         sampler = Sampler(self.source, previous, self.size)
 
-        def collect_sample(block: Block, residuals: Array) -> tuple[Array, bool]:
-            shares, weights = probabilities(residuals, block), curvatures(residuals, block)
+        def collect_sample(block: Block, errors: Array) -> tuple[Array, bool]:
+            shares, weights = probabilities(errors, block.rows), curvatures(errors, block.rows)
             eagerness = sampler.rates(block, weights) / (weights + np.finfo(block.dtype).tiny)
 
             def pair(first: int, second: int) -> tuple[Array, Array]:
-                coupling = block.weighted(shares[first] * shares[second])
+                coupling = block.rows.weighted(shares[first] * shares[second])
                 return coupling, coupling * (eagerness[first] + eagerness[second])
 
             firsts, seconds = class_pairs(len(shares))
@@ -118,11 +120,11 @@ class FullRecipe(Recipe):
         return collect_sample
 
     def level_collector(self) -> Collector:
-        def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
-            shares = residuals[:, 0] + (np.arange(len(residuals)) == block.labels[0])
+        def collect(block: Block, errors: Array) -> tuple[Array, bool]:
+            shares = errors[:, 0] + (np.arange(len(errors)) == block.rows.labels[0])
             first, second = class_pairs(len(shares))
             return np.multiply.outer(
-                shares[first] * shares[second], block.gram(block.weights, block.dtype)
+                shares[first] * shares[second], block.gram(block.rows.weights, block.dtype)
             ), False
 
         return collect

@@ -7,17 +7,18 @@ import numpy as np
 from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
+from ..._linalg.cholesky import DampedCholesky
 from ..._model.loss import curvatures
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..cholesky import DampedCholesky
 from .base import MAX_VALUES, SINGLE_RANGE, Preconditioner, Recipe
 
 # Woodbury's identity divides by the penalty, so each column gets at least this share of its sum
 # of squares. That leaves half the digits, which is plenty for a preconditioner.
 LEAST_RIDGE = 1e-9
-# But it gets no more than this share of its curvature, which a deep outlier does not add to.
+# But it gets no more than this share of its curvature, which an outlier on the right side does not
+# add to.
 MOST_RIDGE = 1e-5
 # Up to this much curvature, relative to the penalty, float32 leaves enough digits.
 SINGLE_TRACE = 1e5
@@ -25,9 +26,9 @@ SINGLE_TRACE = 1e5
 
 class Kernel(Preconditioner):
     def __init__(
-        self, rows: Block, kernel: Array, inverse_ridge: Array, weights: Array, diagonal: Array
+        self, block: Block, kernel: Array, inverse_ridge: Array, weights: Array, diagonal: Array
     ) -> None:
-        self.rows, self.inverse_ridge = rows, inverse_ridge
+        self.block, self.inverse_ridge = block, inverse_ridge
         self.is_whole = len(weights) == 1
         self.roots = np.sqrt(weights)
         norms = kernel.diagonal()
@@ -38,17 +39,14 @@ class Kernel(Preconditioner):
         self.diagonal = diagonal + 1 / inverse_ridge
 
     def solve(self, gradient: Array) -> Array:
-        scores = self.rows.scores(gradient * self.inverse_ridge) * self.roots
+        scores = self.block.matvec(gradient * self.inverse_ridge) * self.roots
         duals = np.array(list(map(DampedCholesky.solve, self._by_class, scores)))
-        return (gradient - self.rows.pull(duals * self.roots)) * self.inverse_ridge
-
-    def colour(self, noise: Array) -> Array:
-        return noise / np.sqrt(self.diagonal)
+        return (gradient - self.block.rmatvec(duals * self.roots)) * self.inverse_ridge
 
 
 class KernelRecipe(Recipe):
     def __init__(self, source: Source) -> None:
-        self.source = source
+        self.source, self.is_whole = source, source.n_scores == 1
         n_rows, n_scores = source.n_rows, source.n_scores
         per_column = costs.dense_gram(n_rows)
         if source.is_sparse:
@@ -62,29 +60,29 @@ class KernelRecipe(Recipe):
         self._kernel: tuple[Array, Array] | None = None
 
     @cached_property
-    def _rows(self) -> Block:
+    def _whole(self) -> Block:
         return self.source.whole()
 
     @cached_property
     def _least_ridge(self) -> Array:
-        squares = self._rows.gram_diagonal(self._rows.row_weights()[np.newaxis])[0]
+        squares = self._whole.gram_diagonal(self._whole.rows.row_weights()[np.newaxis])[0]
         return np.where(squares > 0, LEAST_RIDGE * squares, 1.0)
 
     def cost(self, loss: float | None) -> float:
         return self._cost
 
     def collector(self, previous: Preconditioner | None) -> Collector:
-        return lambda block, residuals: [curvatures(residuals, block)]
+        return lambda block, errors: [curvatures(errors, block.rows)]
 
     def build(self, collected: list[Array], penalty: Penalty) -> Kernel:
         weights = np.concatenate(collected, axis=1, dtype=np.float64)
-        diagonal, least = self._rows.gram_diagonal(weights), self._least_ridge
+        diagonal, least = self._whole.gram_diagonal(weights), self._least_ridge
         most = MOST_RIDGE * diagonal.max(axis=0)
         least = np.where(penalty.ridge > 0, np.minimum(least, most), least)
         inverse_ridge = 1 / np.maximum(penalty.ridge, least)
         if self._kernel is None or not np.array_equal(self._kernel[0], inverse_ridge):
-            kernel = self._rows.kernel(inverse_ridge[: self.source.n_features])
+            kernel = self._whole.kernel(inverse_ridge[: self.source.n_features])
             if self.source.intercept:
                 kernel += inverse_ridge[-1]
             self._kernel = inverse_ridge, kernel
-        return Kernel(self._rows, self._kernel[1], inverse_ridge, weights, diagonal)
+        return Kernel(self._whole, self._kernel[1], inverse_ridge, weights, diagonal)

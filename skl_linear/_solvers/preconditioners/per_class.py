@@ -5,12 +5,12 @@ import numpy as np
 from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
-from ..._model.loss import curvatures, level_curvatures
+from ..._linalg.cholesky import DampedCholesky
+from ..._model.loss import curvatures
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..cholesky import DampedCholesky
-from .base import MAX_VALUES, Preconditioner, Recipe
+from .base import MAX_VALUES, Preconditioner, Recipe, level_curvatures
 from .restricted import Restricted
 from .sampling import (
     Sampler,
@@ -28,7 +28,6 @@ class PerClass(Preconditioner):
         self.diagonal = np.array([factor.diagonal for factor in self.factors])
         self.is_single = grams.dtype == np.float32
         self.is_whole = len(grams) == 1
-        self.is_sampled = not from_all_rows
         self.is_exact = from_all_rows and self.is_whole
 
     def solve(self, gradient: Array) -> Array:
@@ -41,7 +40,7 @@ class PerClass(Preconditioner):
 
 class PerClassRecipe(Recipe):
     def __init__(self, source: Source, exact: bool = False) -> None:
-        self.source = source
+        self.source, self.is_whole = source, source.n_scores == 1
         width, n_scores = source.width, source.n_scores
         self.row_cost = n_scores * source.gram_row_cost
         self.size = np.inf
@@ -67,8 +66,8 @@ class PerClassRecipe(Recipe):
         if previous is not None and self.size < np.inf:
             sampler = Sampler(self.source, previous, self.size)
 
-        def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
-            weights = curvatures(residuals, block)
+        def collect(block: Block, errors: Array) -> tuple[Array, bool]:
+            weights = curvatures(errors, block.rows)
             if sampler is None:
                 return block.grams(weights, dtype), False
             requests = zip(weights, sampler.rates(block, weights), strict=True)
@@ -77,9 +76,9 @@ class PerClassRecipe(Recipe):
         return collect
 
     def level_collector(self) -> Collector:
-        def collect(block: Block, residuals: Array) -> tuple[Array, bool]:
-            gram = block.gram(block.weights, block.dtype)
-            return np.multiply.outer(level_curvatures(residuals), gram), False
+        def collect(block: Block, errors: Array) -> tuple[Array, bool]:
+            gram = block.gram(block.rows.weights, block.dtype)
+            return np.multiply.outer(level_curvatures(errors), gram), False
 
         return collect
 

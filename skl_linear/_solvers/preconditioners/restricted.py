@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
+from ..._linalg.cholesky import DampedCholesky, is_firm
 from ..._typing import Array
-from ..cholesky import DampedCholesky, is_firm
 from .base import Restrictable
 
 # With an L1 penalty the free columns may be dependent; this much more diagonal keeps steps finite.
@@ -23,9 +23,7 @@ class Restricted(Restrictable):
         self, matrices: Array, ridge: Array, stand_in: Array, is_whole: bool, from_all_rows: bool
     ) -> None:
         self.is_single = matrices.dtype == np.float32
-        # One matrix a class cannot see a column's coefficients shift together, as they may here.
-        self.is_whole = self.sees_correlation = is_whole
-        self.is_sampled = not from_all_rows
+        self.is_whole = is_whole
         self.is_exact = is_whole and from_all_rows
         self.matrices = matrices.astype(np.float64, copy=False)
         diagonals = np.einsum("kii->ki", self.matrices)

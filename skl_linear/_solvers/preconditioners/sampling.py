@@ -65,7 +65,7 @@ class Sampler:
 
     def rates(self, block: Block, weights: Array) -> Array:
         """Each row's chance, not yet capped at 1, given its curvatures, shape ``(m, rows)``."""
-        scores = block.scores(self.probes).reshape(N_PROBES, *weights.shape)
+        scores = block.matvec(self.probes).reshape(N_PROBES, *weights.shape)
         variances = np.einsum("kmn,kmn->mn", scores, scores)
         leverages = variances * weights
         np.fmin(leverages, N_PROBES, out=leverages)
@@ -75,7 +75,7 @@ class Sampler:
         total_weight = weights.sum(axis=1, keepdims=True) + LEAST_TOTAL
         leverages *= 0.7 * np.maximum(self.per_leverage / N_PROBES, quota / total)
         # An outlier that has lost most of its curvature may still hold all there is in its
-        # direction. Drawn by luck and weighted up, it would hide the distance left to go.
+        # direction. Drawn by luck and weighted up, it would make the steps there far too short.
         leverages *= np.fmax(variances / (N_PROBES * OUTLYING), 1.0)
         leverages += weights * (0.3 * quota / total_weight)
         is_extreme = variances > EXTREME * total / total_weight
@@ -87,7 +87,7 @@ def sampled_grams(
     block: Block, requests: Iterable[tuple[Array, Array]], count: int, dtype: Any
 ) -> Array:
     """Estimate a Gram matrix for each of ``count`` pairs of row weights and rates."""
-    grams, uniform = np.zeros((count, block.width, block.width), dtype), block.uniform(1)
+    grams, uniform = np.zeros((count, block.width, block.width), dtype), block.rows.uniform(1)
     for gram, (weights, rates) in zip(grams, requests, strict=True):
         rows = (uniform < rates).nonzero()[0]
         if len(rows):

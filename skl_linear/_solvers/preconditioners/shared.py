@@ -1,17 +1,18 @@
 """One Gram matrix for all the classes, stretched to each one's curvature: for many classes."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from ..._data import costs
 from ..._data.block import Block
 from ..._data.source import Source
-from ..._model.loss import curvatures, level_curvatures
+from ..._linalg.cholesky import DampedCholesky
+from ..._linalg.leverages import whitening
+from ..._model.loss import curvatures
 from ..._model.objective import Collector
 from ..._model.penalty import Penalty
 from ..._typing import Array
-from ..cholesky import DampedCholesky
-from .base import MAX_VALUES, Preconditioner, Recipe
+from .base import MAX_VALUES, Preconditioner, Recipe, level_curvatures
 from .sampling import precision
 
 
@@ -26,7 +27,7 @@ class Shared(Preconditioner):
         self.stretch = np.where(
             self.diagonal > 0, np.sqrt(self.factor.diagonal / self.diagonal), 0.0
         )
-        self.whitening = np.tril(lapack.dtrtri(self.factor.lower, lower=1)[0])
+        self.whitening = whitening(self.factor.lower)
 
     def solve(self, gradient: Array) -> Array:
         return self.colour(
@@ -36,9 +37,6 @@ class Shared(Preconditioner):
     def colour(self, noise: Array) -> Array:
         rows = noise.reshape(-1, noise.shape[-1])
         return blas.dtrmm(1.0, self.whitening.T, rows.T).T.reshape(noise.shape) * self.stretch
-
-    def count_flat(self, threshold: float) -> int:
-        return len(self.diagonal) * self.factor.count_flat(threshold)
 
 
 class SharedRecipe(Recipe):
@@ -55,18 +53,18 @@ class SharedRecipe(Recipe):
     def collector(self, previous: Preconditioner | None) -> Collector:
         dtype = precision(previous, self.source.n_rows, self.source.width)
 
-        def collect(block: Block, residuals: Array) -> tuple[Array, Array]:
-            weights = curvatures(residuals, block)
+        def collect(block: Block, errors: Array) -> tuple[Array, Array]:
+            weights = curvatures(errors, block.rows)
             return block.gram(weights.mean(axis=0), dtype), weights.sum(axis=1)
 
         return collect
 
     def level_collector(self) -> Collector:
-        def collect(block: Block, residuals: Array) -> tuple[Array, Array]:
-            weights = level_curvatures(residuals)
+        def collect(block: Block, errors: Array) -> tuple[Array, Array]:
+            weights = level_curvatures(errors)
             return weights.mean() * block.gram(
-                block.weights, block.dtype
-            ), weights * block.row_weights().sum()
+                block.rows.weights, block.dtype
+            ), weights * block.rows.row_weights().sum()
 
         return collect
 

@@ -10,23 +10,30 @@ from .._data.mapped import MappedSource, narrowed
 from .._data.source import Source
 from .._model.moments import Centred, Moments
 from .._typing import Array
-from .conjugate_gradient import gram_times, solve_iteratively
-from .factor import factor_columns
+from .factor import Factor, factor_columns
 
-# An inverse Hessian of this order takes 200 MB. Beyond as many columns, there is no factor.
+# An inverse Hessian of this order takes 200 MB.
 MAX_ORDER = 5_000
 # A column is weak if the others leave under this share of its norm unexplained: a Hessian would
 # lose most of its digits there. A total of other columns, stored in float32, is the usual case.
 WEAK_PIVOT = 1e-4
 
 
-def check_order(source: Source, purpose: str) -> None:
-    order = source.n_scores * source.width
-    if order > MAX_ORDER:
-        raise ValueError(
-            f"{purpose} needs a Hessian over all {order:,} parameters; the limit is {MAX_ORDER:,}. "
-            "Use fewer features."
-        )
+def order_refusal(order: int, purpose: str) -> str | None:
+    if order <= MAX_ORDER:
+        return None
+    return (
+        f"{purpose} needs a Hessian over all {order:,} parameters; the limit is {MAX_ORDER:,}. "
+        "Use fewer features."
+    )
+
+
+def is_clearly_independent(source: Source, every: int) -> bool:
+    """Whether one row in ``every`` shows that no column is dependent or weak."""
+    gram = source.sum(lambda b: b.thinned(every).gram(None), large=True)
+    if not np.isfinite(gram.trace()):
+        raise FloatingPointError("the moments are not finite")
+    return Factor.of_gram(gram, tol=WEAK_PIVOT**2).rank == source.width
 
 
 class Independent:
@@ -92,15 +99,5 @@ class Independent:
 
 
 def _combined(axes: Array, block: Block) -> Block:
-    X = block.scores(axes).T
-    return DenseBlock(X, block.labels, block.weights, block.intercept, block.first_row)
-
-
-def shortest(source: Source, params: Array) -> Array:
-    """The minimum-norm parameters with the same scores, for any number of columns."""
-    if source.n_features <= MAX_ORDER:
-        return Independent(source).shortest(params)
-    centred = Centred(Moments.of(source, diagonal=True), source.intercept)
-    times = partial(gram_times, source, centred)
-    coef, _ = solve_iteratively(times, centred, times(params[:, : source.n_features]))
-    return centred.params(coef, centred.offsets(params))
+    X = block.matvec(axes).T
+    return DenseBlock(X, block.rows, block.intercept)

@@ -1,4 +1,8 @@
-"""A rank-revealing factor of the columns, and the minimum-norm solutions that it gives."""
+"""The one decision on rank: a rank-revealing factor, and the minimum-norm solutions that it gives.
+
+A column is dependent if the others leave no more of it than rounding. A pivoted Cholesky factor of
+the Gram matrix proposes such columns, the rows check them, and if they disagree QR decides.
+"""
 
 from functools import cached_property
 
@@ -8,14 +12,12 @@ from scipy.linalg import blas, lapack
 
 from .._data.block import Block
 from .._data.source import Source
-from .._floats import EPS
+from .._floats import EPS, ROUNDING
 from .._model.moments import Centred
 from .._typing import Array
 
 # A Gram matrix resolves a pivot down to this share of its diagonal; below it, the rows decide.
 GRAM_RESOLUTION = 1e-9
-# Rounding in a sum over the rows, in units of EPS.
-ROUNDINGS = 64.0
 # QR rounds this much more where columns repeat a few values, since its errors then share a sign.
 QR_MARGIN = 32.0
 
@@ -34,7 +36,9 @@ class Factor:
         self._dependent = upper[:, self.rank :]
 
     @classmethod
-    def of_gram(cls, gram: Array, ridge: float = 0.0, tol: float = GRAM_RESOLUTION) -> "Factor":
+    def of_gram(
+        cls, gram: Array, ridge: Array | float = 0.0, tol: float = GRAM_RESOLUTION
+    ) -> "Factor":
         """Pivoted Cholesky of ``gram + ridge * I``, which it overwrites."""
         diagonal = np.einsum("ii->i", gram)
         diagonal += ridge
@@ -49,8 +53,17 @@ class Factor:
         """For each dropped column, a row of coefficients whose scores vanish."""
         null = np.zeros((len(self.dropped), self.size))
         shares = self.backward(self._dependent.T)
-        # Rounding left here would, in a column of very different units, pass for a real share.
-        shares[np.abs(shares) < min(ROUNDINGS * EPS / self.least_pivot**2, 1e-8)] = 0.0
+        # Rounding left here would, in a column of very different units, pass for a real share. It
+        # is cleared wherever the scores still vanish without it.
+        shares[np.abs(shares) < ROUNDING] = 0.0
+        upper, noise = np.tril(self.lower).T, min(ROUNDING / self.least_pivot**2, 1e-4)
+        for row in np.flatnonzero(((shares != 0) & (np.abs(shares) < noise)).any(axis=1)):
+            column, large = self._dependent[:, row], np.abs(shares[row]) >= noise
+            cleared = shares[row] * large
+            if np.linalg.norm(upper @ cleared - column) > QR_MARGIN * ROUNDING:
+                cleared[large] = linalg.lstsq(upper[:, large], column, lapack_driver="gelsy")[0]
+            if np.linalg.norm(upper @ cleared - column) <= QR_MARGIN * ROUNDING:
+                shares[row] = cleared
         null[:, self.kept] = -shares
         null[np.arange(len(null)), self.dropped] = 1.0
         return null / self.scale
@@ -86,14 +99,21 @@ class Factor:
         return self.coefficients(self.forward(right))
 
     def shortest(self, coef: Array) -> Array:
-        """Remove from each row of ``coef`` the part that no score depends on."""
+        """Remove from each row of ``coef`` the part that no score depends on.
+
+        The scores matter more than the norm, so that is skipped if its rounding would change them.
+        """
         if self.rank == self.size:
             return coef
         lone, columns, basis = self._null_basis
-        coef = coef.copy()
+        coef, move = coef.copy(), np.zeros_like(coef)
         coef[:, lone] = 0.0
-        coef[:, columns] -= (coef[:, columns] @ basis) @ basis.T
-        return coef
+        move[:, columns] = (coef[:, columns] @ basis) @ basis.T
+        root = self.root()
+        change = np.linalg.norm(move @ root.T) + EPS * np.linalg.norm(move * self.scale)
+        rounding = QR_MARGIN * ROUNDING * np.linalg.norm(coef * self.scale)
+        is_harmless = change <= max(rounding, GRAM_RESOLUTION * np.linalg.norm(coef @ root.T))
+        return coef - move if is_harmless else coef
 
     @cached_property
     def _null_basis(self) -> tuple[Array, Array, Array]:
@@ -121,9 +141,11 @@ def is_rank_right(factor: Factor, source: Source, centred: Centred) -> bool:
         return True
     null = factor.null[centred.varies[factor.dropped]]
     params = centred.params(null, 0.0)
-    squares = source.sum(lambda block: block.weighted(np.square(block.scores(params))).sum(axis=1))
+    squares = source.sum(
+        lambda block: block.rows.weighted(np.square(block.matvec(params))).sum(axis=1)
+    )
     noise = factor.scale / factor.least_pivot + raw_norms(centred, source.shift) / 16
-    return bool(np.all(np.sqrt(squares) <= ROUNDINGS * EPS * (np.abs(null) @ noise)))
+    return bool(np.all(np.sqrt(squares) <= ROUNDING * (np.abs(null) @ noise)))
 
 
 class Triangle:
@@ -138,38 +160,38 @@ class Triangle:
     @classmethod
     def of(cls, source: Source) -> "Triangle":
         """Of the weighted rows: the intercept's column, the features, then the targets."""
-        n_classes, n_scores = source.n_classes, source.n_scores
+        n_scores = source.n_scores
 
         def of_block(block: Block) -> Triangle:
             total = cls(np.zeros((1, block.width + n_scores)))
             for _, chunk in block.chunks(block.width):
                 ones = np.ones((chunk.n_rows, int(block.intercept)))
-                rows = np.hstack((ones, chunk.dense(), chunk.targets(n_classes).T))
-                total += cls(rows * np.sqrt(chunk.row_weights())[:, np.newaxis])
+                rows = np.hstack((ones, chunk.dense(), chunk.rows.targets().T))
+                total += cls(rows * np.sqrt(chunk.rows.row_weights())[:, np.newaxis])
             return total
 
         return source.sum(of_block, large=True)
 
 
 def factor_triangle(
-    upper: Array, centred: Centred, shift: Array | None, ridge: float
+    upper: Array, centred: Centred, shift: Array | None, ridge: Array | float
 ) -> tuple[Factor, Array]:
     """The factor, to the accuracy of QR, and the whitened least-squares solution."""
     d, intercept = len(centred.mean), int(centred.intercept)
     # Dropping the intercept's row and column centres the rest.
     upper = upper[intercept:, intercept:]
-    upper = np.concatenate((upper, np.sqrt(ridge) * np.eye(d, upper.shape[1])))
+    upper = np.concatenate((upper, np.reshape(np.sqrt(ridge), (-1, 1)) * np.eye(d, upper.shape[1])))
     upper[:-d, :d] *= centred.varies
     scale = np.sqrt(centred.squares + ridge) + raw_norms(centred, shift) / (16 * QR_MARGIN)
     scale[scale == 0] = 1.0
     whitened, upper, order = linalg.qr_multiply(upper[:, :d] / scale, upper[:, d:].T, pivoting=True)
-    noise = QR_MARGIN * ROUNDINGS * EPS * max(np.sqrt(d) / 4, 1)
+    noise = QR_MARGIN * ROUNDING * max(np.sqrt(d) / 4, 1)
     rank = np.count_nonzero(np.abs(upper.diagonal()) > noise)
     return Factor(upper[:rank], order, scale), whitened[:, :rank]
 
 
 def factor_columns(
-    source: Source, centred: Centred, ridge: float = 0.0
+    source: Source, centred: Centred, ridge: Array | float = 0.0
 ) -> tuple[Factor, Array | None]:
     """Factor the centred columns: by Cholesky if that is enough, else as `factor_triangle`."""
     factor = Factor.of_gram(centred.gram(), ridge)

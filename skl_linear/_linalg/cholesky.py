@@ -46,11 +46,6 @@ class DampedCholesky:
     def suits_single(self) -> bool:
         return is_firm(self.lower, self._positive, max(self.damping, DAMPING["f"]))
 
-    def count_flat(self, threshold: float) -> int:
-        """How many pivots keep under ``threshold`` of their diagonal, or never had any."""
-        flat = np.square(self.lower.diagonal()) < threshold * self.diagonal
-        return int(np.count_nonzero(flat | (self.diagonal == 0)))
-
 
 def is_firm(lower: Array, diagonal: Array, damping: float) -> bool:
     """Whether the least eigenvalue, with the diagonal scaled to 1, is well above ``damping``.

@@ -1,0 +1,1 @@
+"""Factorisations, the one decision on rank, and leverages."""

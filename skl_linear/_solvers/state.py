@@ -1,0 +1,76 @@
+"""Everything that a descent knows and that changes as it runs."""
+
+import math
+from dataclasses import dataclass, field
+
+from .._model.objective import Objective, Point
+from .memory import Memory
+from .preconditioners.base import Preconditioner, Recipe
+
+FASTEST_RATE, SLOWEST_RATE = 1e-12, 0.93
+
+
+@dataclass(eq=False)
+class State:
+    #: The ways to build a preconditioner, weakest first, and the position of the one in use.
+    recipes: list[Recipe]
+    memory: Memory
+    level: int = 0
+    #: The cost (see `costs`) of the iterations so far, and of those since the last build.
+    spent: float = 0.0
+    spent_since_build: float = 0.0
+    #: Whether a step has overshot, so that Newton's method needs safeguards.
+    has_overshot: bool = False
+
+    objective: Objective = field(init=False)
+    point: Point = field(init=False)
+    preconditioner: Preconditioner = field(init=False)
+    built_at: Point = field(init=False)
+    #: The gain that the quadratic model predicted at each iteration: half the Newton decrement
+    #: squared.
+    decrements: list[float] = field(init=False)
+    may_use_single: bool = field(init=False)
+    #: The iterations since the objective last fell or the decrement last halved, and those bests.
+    idle: int = field(init=False)
+    best: tuple[float, float] = field(init=False)
+    #: The best at the last recovery, if there has been one.
+    recovered_at: tuple[float, float] | None = field(init=False)
+
+    def begin(self, objective: Objective, may_use_single: bool) -> None:
+        """What was learned of the rows stays; what was learned of the last objective goes."""
+        self.objective, self.may_use_single, self.decrements = objective, may_use_single, []
+        self.idle, self.best, self.recovered_at = 0, (math.inf, math.inf), None
+
+    def spend(self, cost: float) -> None:
+        self.spent += cost
+        self.spent_since_build += cost
+
+    def record(self, decrement: float) -> None:
+        self.decrements.append(decrement)
+        value, resolution = self.point.value, 1e-5 if self.point.is_single else 1e-12
+        self.idle += 1
+        if value < (1 - resolution) * self.best[0] or decrement < self.best[1] / 2:
+            self.idle, self.best = 0, (min(value, self.best[0]), decrement)
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.recipes[self.level]
+
+    @property
+    def decrement(self) -> float:
+        return self.decrements[-1]
+
+    def rate(self, window: int = 1) -> float:
+        """The ratio of one decrement to the one before, over the last few iterations."""
+        window = min(window, len(self.decrements) - 1)
+        if window and self.decrements[-1 - window] > 0:
+            rate = (self.decrement / self.decrements[-1 - window]) ** (1 / window)
+            return min(max(rate, FASTEST_RATE), SLOWEST_RATE)
+        # Newton's method gains more the nearer it starts.
+        nearness = math.sqrt(self.decrement / self.point.value) if self.point.value else 0.0
+        return min(max(nearness, 1e-3), 0.5) if self.preconditioner.is_whole else 0.5
+
+    def iterations_to(self, decrement: float) -> float:
+        """How many more it should take to get there."""
+        rate = min(self.rate(), self.rate(3))
+        return math.log(max(self.decrement / max(decrement, 1e-300), 1.0)) / -math.log(rate)
