@@ -16,16 +16,16 @@ AER/BankWages:job AER/CPS1985:occupation AER/Affairs:children AER/ResumeNames:ca
 ISLR/Default:default ISLR/OJ:Purchase ISLR/Caravan:Purchase ISLR/College:Private ISLR/Auto:origin
 ISLR/Carseats:ShelveLoc ISLR/Hitters:Division MASS/Pima.te:type MASS/fgl:type MASS/crabs:sex
 MASS/Boston:chas MASS/Cars93:Origin MASS/survey:Sex modeldata/credit_data:Status
-modeldata/mlc_churn:churn modeldata/cells:class modeldata/hpc_data:class modeldata/attrition:Attrition
-modeldata/lending_club:Class modeldata/ad_data:Class modeldata/scat:Species modeldata/pd_speech:class
-modeldata/wa_churn:churn modeldata/stackoverflow:Remote palmerpenguins/penguins:sex
-carData/Chile:vote carData/Mroz:lfp carData/Arrests:released openintro/email:spam DAAG/spam7:yesno
-DAAG/ais:sport dslabs/olive:area
+modeldata/mlc_churn:churn modeldata/cells:class modeldata/hpc_data:class
+modeldata/attrition:Attrition modeldata/lending_club:Class modeldata/ad_data:Class
+modeldata/scat:Species modeldata/pd_speech:class modeldata/wa_churn:churn
+modeldata/stackoverflow:Remote palmerpenguins/penguins:sex carData/Chile:vote carData/Mroz:lfp
+carData/Arrests:released openintro/email:spam DAAG/spam7:yesno DAAG/ais:sport dslabs/olive:area
 """.split()  # noqa: SIM905
 
 
 def raw_table(name: str) -> Data | None:
-    """``package/item:target``, or a repeatable choice of target: categories one-hot, gaps filled."""
+    """``package/item:target``; without a target, one is drawn. Categories are one-hot."""
     import pandas as pd
 
     item, _, target = name.partition(":")

@@ -26,7 +26,7 @@ class CEELogisticClassifierCV(LinearClassifier):
     """`CEELogisticClassifier` with ``C`` and ``l1_ratio`` chosen by cross-validation.
 
     The scores are those of ``GridSearchCV`` on the same folds, but each fit starts from its
-    neighbours on the path and in the first fold. The best candidate is refitted on all the rows.
+    neighbour on the path. The best candidate is refitted on all the rows.
 
     Parameters
     ----------
@@ -39,7 +39,7 @@ class CEELogisticClassifierCV(LinearClassifier):
     scoring : str or callable, default="neg_log_loss"
         What to maximise, as in ``GridSearchCV``. Ties go to the better log-loss.
     n_jobs : int, default=None
-        How many folds to run at once, after the first. Large fits use threads without it.
+        How many folds to run at once. Large fits use threads without it.
     penalty_factor : array-like or mapping, default=None
         As in `CEELogisticClassifier`.
     bounds : pair, array-like or mapping, default=None

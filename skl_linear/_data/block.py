@@ -14,7 +14,6 @@ from scipy import sparse
 
 from .._typing import Array, Matrix
 from . import costs
-from .products import many_grams, sum_arrays
 from .rows import Rows
 
 
@@ -54,6 +53,10 @@ class Block(ABC):
     @abstractmethod
     def extremes(self, within: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
         """Each column's least and greatest value; or the least above and greatest below a pair."""
+
+    def has_between(self, low: Array, high: Array) -> Array:
+        """Whether each column has a value strictly between these."""
+        return self.extremes((low, high))[0] < high
 
     @abstractmethod
     def map_values(self, function: Callable[[Array], Array]) -> "Block":
@@ -110,13 +113,7 @@ class Block(ABC):
         """A `gram` for each row of ``weights``, shape ``(k, p, p)``."""
         if len(weights) == 1:
             return self.gram(weights[0], dtype)[np.newaxis]
-        if costs.shared_grams(self.width, len(weights)) > len(weights) * self.gram_row_cost:
-            return np.array([self.gram(row, dtype) for row in weights])
-        weights = weights.astype(dtype, copy=False)
-        parts = self.chunks(self.width)
-        return sum_arrays(
-            many_grams(chunk.design(dtype), weights[:, rows]) for rows, chunk in parts
-        )
+        return np.array([self.gram(row, dtype) for row in weights])
 
     @property
     def gram_row_cost(self) -> float:

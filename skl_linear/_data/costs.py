@@ -26,11 +26,6 @@ def dense_gram(width: float) -> float:
     return width * (0.8 + 0.01 * width)
 
 
-def shared_grams(width: float, count: int) -> float:
-    """One row's share of ``count`` Gram matrices that multiply each pair of columns only once."""
-    return width**2 * (0.22 + 0.0075 * count) * max(width / 80, 1.0) + 2.0 * width
-
-
 def single_saving(pass_cost: float) -> float:
     """What float32 takes off a pass, less the conversions that it adds."""
     return max(0.4 * pass_cost - 0.15 * ITERATION, 0.0)

@@ -65,6 +65,9 @@ class DenseBlock(Block):
             below = np.where(within[1] > self.X, self.X, -np.inf)
         return above.min(axis=0, initial=np.inf), below.max(axis=0, initial=-np.inf)
 
+    def has_between(self, low: Array, high: Array) -> Array:
+        return np.logical_or.reduce((low < self.X) & (high > self.X))
+
     def map_values(self, function: Callable[[Array], Array]) -> Block:
         return DenseBlock(function(self.X), self.rows, self.intercept)
 

@@ -10,6 +10,9 @@ from .array_source import ArraySource
 from .block import Block
 from .source import Source
 
+# A thinned copy takes at most 16 MB.
+FEW_ENTRIES = 2**21
+
 
 class MappedSource(Source):
     """``change`` is applied to each block as it is read, so nothing is copied whole."""
@@ -49,3 +52,17 @@ def reweighted(source: Source, weights_of: Callable[[Block], Array]) -> Source:
     return MappedSource(
         source, lambda b: b.with_weights(weights_of(b)), source.n_features, source.is_sparse
     )
+
+
+def thinned(source: Source, every: int) -> Source:
+    """One row in so many, kept in memory if they are few."""
+    if every == 1:
+        return source
+    kept = vars(source).setdefault("_thinned", {})
+    if every not in kept:
+        some = MappedSource(source, lambda b: b.thinned(every), source.n_features, source.is_sparse)
+        if not (source.can_gather(1 / every) and source.n_entries <= every * FEW_ENTRIES):
+            return some
+        kept.clear()
+        kept[every] = ArraySource.of(source.gather(some.change))
+    return kept[every]

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from .._typing import Array
 
@@ -19,8 +18,6 @@ SHORTEST_RUN = 16
 GENERAL_WIDTH = (32, 56)
 # A temporary array of this many bytes stays in cache.
 CACHED_BYTES = 2**19
-# Products of pairs of columns are formed this many at a time.
-PAIRED_VALUES = 2**19
 # Transposing goes this many values at a time, so that they stay in the nearest cache.
 TRANSPOSED_VALUES = 2**14
 
@@ -114,24 +111,3 @@ def weighted_gram(X: Array, weights: Array | None, dtype: Any) -> Array:
     if n_rows <= step:
         return product(slice(None))
     return sum_arrays(map(product, runs_of(n_rows, step)))
-
-
-def many_grams(design: Array, weights: Array) -> Array:
-    """``design @ diag(row) @ design.T`` for each row of ``weights``.
-
-    Each pair of the design's rows is multiplied once, for all the weights: row j with row j + s,
-    wrapping round, for s up to half their number.
-    """
-    width, n_rows = design.shape
-    reach = width // 2 + 1
-    wrapped = np.concatenate((design, design[:reach]))
-    partners = as_strided(wrapped, (reach, width, n_rows), (wrapped.strides[0], *wrapped.strides))
-    step = min(PAIRED_VALUES // (reach * width), UNPACKED_PRODUCT // (width * len(weights)))
-    weights = np.ascontiguousarray(weights.T)
-    runs = runs_of(n_rows, max(step, 2 * SHORTEST_RUN))
-    sums = sum_arrays((partners[..., run] * design[:, run]) @ weights[run] for run in runs)
-    first = np.arange(width)
-    second = (first + np.arange(reach)[:, np.newaxis]) % width
-    places = np.empty((width, width), np.intp)
-    places[first, second] = places[second, first] = np.arange(reach * width).reshape(reach, width)
-    return sums.reshape(reach * width, -1).T.take(places, axis=1)

@@ -20,6 +20,8 @@ from .._typing import Array
 GRAM_RESOLUTION = 1e-9
 # QR rounds this much more where columns repeat a few values, since its errors then share a sign.
 QR_MARGIN = 32.0
+# A column that depends on fewer others than this is solved for again on those alone.
+FEW_SHARES = 64
 
 
 class Factor:
@@ -56,14 +58,16 @@ class Factor:
         # Rounding left here would, in a column of very different units, pass for a real share. It
         # is cleared wherever the scores still vanish without it.
         shares[np.abs(shares) < ROUNDING] = 0.0
-        upper, noise = np.tril(self.lower).T, min(ROUNDING / self.least_pivot**2, 1e-4)
-        for row in np.flatnonzero(((shares != 0) & (np.abs(shares) < noise)).any(axis=1)):
-            column, large = self._dependent[:, row], np.abs(shares[row]) >= noise
-            cleared = shares[row] * large
-            if np.linalg.norm(upper @ cleared - column) > QR_MARGIN * ROUNDING:
-                cleared[large] = linalg.lstsq(upper[:, large], column, lapack_driver="gelsy")[0]
-            if np.linalg.norm(upper @ cleared - column) <= QR_MARGIN * ROUNDING:
-                shares[row] = cleared
+        lower, noise = np.tril(self.lower), min(ROUNDING / self.least_pivot**2, 1e-4)
+        cleared, columns = shares * (np.abs(shares) >= noise), self._dependent.T
+
+        def is_exact() -> Array:
+            return np.linalg.norm(cleared @ lower - columns, axis=1) <= QR_MARGIN * ROUNDING
+
+        for row in np.flatnonzero(~is_exact() & (np.count_nonzero(cleared, axis=1) < FEW_SHARES)):
+            large = cleared[row] != 0
+            cleared[row, large] = np.linalg.lstsq(lower[large].T, columns[row], rcond=None)[0]
+        shares = np.where(is_exact()[:, np.newaxis], cleared, shares)
         null[:, self.kept] = -shares
         null[np.arange(len(null)), self.dropped] = 1.0
         return null / self.scale

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.block import Block
 from .._data.dense import DenseBlock
-from .._data.mapped import MappedSource, narrowed
+from .._data.mapped import MappedSource, narrowed, thinned
 from .._data.source import Source
 from .._model.moments import Centred, Moments
 from .._typing import Array
@@ -30,7 +30,7 @@ def order_refusal(order: int, purpose: str) -> str | None:
 
 def is_clearly_independent(source: Source, every: int) -> bool:
     """Whether one row in ``every`` shows that no column is dependent or weak."""
-    gram = source.sum(lambda b: b.thinned(every).gram(None), large=True)
+    gram = thinned(source, every).sum(lambda block: block.gram(None), large=True)
     if not np.isfinite(gram.trace()):
         raise FloatingPointError("the moments are not finite")
     return Factor.of_gram(gram, tol=WEAK_PIVOT**2).rank == source.width

@@ -16,7 +16,7 @@ from .moments import Centred, Moments
 # edge.
 PLACEHOLDER = 4 * np.pi
 # So many rows of each block are looked at, to clear most columns of having one.
-GLANCED_ROWS = 16
+GLANCED_ROWS = 64
 
 
 class Columns:
@@ -41,10 +41,13 @@ class Columns:
         inner = low + edge, high - edge
 
         def glance(block: Block) -> Array:
-            some = block.thinned(block.n_rows // GLANCED_ROWS + 1)
-            return some.extremes(inner)[0] < inner[1]
+            return block.thinned(block.n_rows // GLANCED_ROWS + 1).has_between(*inner)
 
-        doubtful = np.flatnonzero(~source.sum(glance) & (high > low))
+        # A value in the middle of the range clears a column, and so does having only two values.
+        is_doubtful = ~source.sum(glance) & (high > low)
+        if is_doubtful.any() and not source.is_sparse:
+            is_doubtful &= source.sum(lambda block: block.has_between(low, high))
+        doubtful = np.flatnonzero(is_doubtful)
         if len(doubtful):
             ends, is_most = (low[doubtful], high[doubtful]), 2 * len(doubtful) > len(low)
             if is_most:  # Reading every column is then quicker than picking some.

@@ -41,10 +41,11 @@ class Loss(Protocol):
     def hessian(self, block: Block, errors: Array, among: Array | None = None) -> Array:
         """Over the parameters marked in ``among``, or all of them, flattened class by class."""
 
-    def conjugate(self, scores: Array, change: Array) -> tuple[Array, Array]:
+    def conjugate(self, scores: Array, change: Array, rows: Rows) -> tuple[Array, Array, Array]:
         """A dual point near the predictions: the one that a change of scores gives, to first order.
 
-        Returns how far it is from the predictions, and a bound on each row's Fenchel-Young gap.
+        Returns how far it is from the predictions, how far from the targets, and a bound on each
+        row's Fenchel-Young gap.
         """
 
     def allowed_gap(self, tol: float, value: float, weight: float) -> float:
@@ -84,7 +85,7 @@ class CrossEntropy:
             return block_diagonal_gram(block, curvatures(errors, block.rows), among)
         return coupled_gram(block, probabilities(errors, block.rows), among)
 
-    def conjugate(self, scores: Array, change: Array) -> tuple[Array, Array]:
+    def conjugate(self, scores: Array, change: Array, rows: Rows) -> tuple[Array, Array, Array]:
         """The dual point is ``q = p * (1 + c)``, and the gap is ``KL(q || p)``.
 
         No probability falls by more than about half, so q is positive wherever p is. The bound is
@@ -99,9 +100,11 @@ class CrossEntropy:
         excess = np.einsum("kn,kn->n", p, c)
         c -= excess
         c /= 1 + excess
-        p *= c
-        gaps = np.einsum("kn,kn->n", p, c / (2 + np.minimum(c, 0.0)))
-        return p[-len(change) :], gaps
+        moved = p * c
+        gaps = np.einsum("kn,kn->n", moved, c / (2 + np.minimum(c, 0.0)))
+        p += moved
+        p -= rows.one_of_k()
+        return moved[-len(change) :], p[-len(change) :], gaps
 
     def allowed_gap(self, tol: float, value: float, weight: float) -> float:
         """By Pinsker's inequality, a probability is then within ``sqrt(tol)`` of the optimum's."""
@@ -118,8 +121,8 @@ class Squared:
     def hessian(self, block: Block, errors: Array, among: Array | None = None) -> Array:
         return block_diagonal_gram(block, block.rows.weighted(np.ones_like(errors)), among)
 
-    def conjugate(self, scores: Array, change: Array) -> tuple[Array, Array]:
-        return change, np.einsum("kn,kn->n", change, change) / 2
+    def conjugate(self, scores: Array, change: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        return change, scores + change - rows.targets(), np.einsum("kn,kn->n", change, change) / 2
 
     def allowed_gap(self, tol: float, value: float, weight: float) -> float:
         """Each score is then within ``sqrt(tol)`` of the optimum's."""

@@ -98,7 +98,10 @@ class Penalty:
         """The L1 term's change over a step. It is convex, so on the way it lies under that line."""
         if self.lasso is None:
             return 0.0
-        return self.absolute_term(params + step) - self.absolute_term(params)
+        signs, end = np.sign(params), params + step
+        # Away from the bend it is linear, and a difference of two totals would lose a small step.
+        changes = np.where(signs * end > 0, signs * step, np.abs(end) - np.abs(params))
+        return float(np.add.reduce(changes @ self.lasso))
 
     def movable(self, params: Array, gradient: Array) -> Array:
         """Marks the parameters that neither a bound nor the L1 term's bend at 0 holds still."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.block import Block
+from .._data.mapped import thinned
 from .._floats import ROUNDING
 from .._model.objective import Objective, Point
 from .._typing import Array
@@ -28,17 +29,16 @@ class Witness(NamedTuple):
 def duality_gap(objective: Objective, point: Point, witness: Witness) -> float:
     """``point`` must have been evaluated in float64."""
     assert not point.is_single
-    loss, both = objective.loss, np.concatenate((point.params, witness.step))
+    loss, n_scores = objective.loss, len(point.params)
+    both = np.concatenate((point.params, witness.step))
 
     def visit(block: Block) -> tuple[float, Array, Array]:
-        block = block.thinned(witness.every)
-        rows, (scores, change) = block.rows, np.split(block.matvec(both), 2)
-        residuals = loss.evaluate(scores.copy(), rows).residuals
-        moved, gaps = loss.conjugate(scores, change)
-        sizes = rows.weighted(np.abs(residuals + moved))
+        rows, scores = block.rows, block.matvec(both)
+        moved, residuals, gaps = loss.conjugate(scores[:n_scores], scores[n_scores:], rows)
+        sizes = rows.weighted(np.abs(residuals))
         return rows.total(gaps), block.rmatvec(rows.weighted(moved)), block.absolute_rmatvec(sizes)
 
-    of_rows, correction, sizes = objective.source.sum(visit, large=True)
+    of_rows, correction, sizes = thinned(objective.source, witness.every).sum(visit)
     # r is a sum of terms of these sizes. Within their rounding, it is exact for X a few bits off.
     gap = of_rows + penalty_gap(objective, point, point.gradient + correction, ROUNDING * sizes)
     # Neither loss nor penalty is ever negative, so the objective itself is a bound too.

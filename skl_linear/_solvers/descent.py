@@ -6,6 +6,7 @@ arrived, and the policy decides only how long that takes.
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from .direction import direction
 from .goals import Goal, Result
 from .line_search import search
 from .memory import Memory
-from .policy import Damping
 from .preconditioners.base import Preconditioner, Recipe
 from .progress import report
 from .state import State
@@ -80,37 +80,38 @@ class Descent:
             recipes = self._recipes or policy.recipes_for(source, is_smooth)
             self.state = State(recipes, Memory(start.size, source.pass_cost * is_smooth))
         state = self.state
-        state.begin(objective, may_use_single=self._recipes is None)
+        state.begin(objective, may_use_single=self._recipes is None and not policy.is_tiny(source))
         if is_new and (previous or not has_slopes or source.n_scores == 1):
             state.level = policy.first_level(state, np.inf if previous else None)
-        damping, collect = Damping(), state.recipe.level_collector()
-        if previous or has_slopes:
-            if state.has_overshot or not policy.is_small(source):
-                damping = Damping(1 - policy.FAR_CURVATURE)
-            collect = damping.collector(state.recipe.collector(previous))
+        is_level = not (previous or has_slopes)
+        collect = state.recipe.level_collector() if is_level else state.recipe.collector(previous)
         if state.may_use_single and policy.begins_single(source, previous):
             with suppress(FloatingPointError):
-                self._build(objective.evaluate(start, collect, single=True), damping, forget=True)
+                self._build(objective.evaluate(start, collect, single=True))
                 if state.preconditioner.is_in_single_range and math.isfinite(state.point.value):
                     return state
-        self._build(objective.evaluate(start, collect), damping, forget=True)
+        self._build(objective.evaluate(start, collect))
         return state
 
     def _advance(self, step: Array, goal: Goal) -> bool:
         """Go along the step, and learn from it. Returns False if that shows a stall."""
         state = self.state
         before, left = state.point, state.iterations_to(goal.aim(state))
-        step, build, collect = aimed(step, state), policy.next_build(state, left), None
+        is_last = goal.wants_hessian(state)
+        build = (state.level, 1.0) if is_last else policy.next_build(state, left)
+        step, collect = aimed(step, state), None
         if build:
             state.level = build[0]
             # Without an earlier preconditioner to go by, a build takes all the rows, in float64.
-            guide = None if state.recovered_at else self.previous
-            collect = build[1].collector(state.recipe.collector(guide))
-        single = state.may_use_single and policy.goes_on_single(state, left - goal.final_passes)
+            collect = state.recipe.collector(
+                None if is_last or state.recovered_at else self.previous
+            )
+        single = state.may_use_single and not is_last
+        single = single and policy.goes_on_single(state, left - goal.final_passes)
         reached, n_passes = search(state.objective, before, step, collect, single)
         if reached is None:
             return False
-        state.point, state.has_overshot = reached, state.has_overshot or n_passes > 1
+        state.point = reached
         state.spend(n_passes * policy.iteration_cost(state, single))
         if not (build and state.preconditioner.is_exact and len(state.recipes) == 1):
             state.memory.add(reached.params - before.params, reached.gradient - before.gradient)
@@ -118,9 +119,10 @@ class Descent:
             self._build(reached, build[1], forget=False)
         return n_passes < LOST_PASSES or state.recovered_at is not None
 
-    def _build(self, point: Point, damping: Damping, forget: bool) -> None:
-        state = self.state
-        built = state.recipe.build(point.collected, damping.penalty(state.objective.penalty))
+    def _build(self, point: Point, damping: float = 1.0, forget: bool = True) -> None:
+        state, penalty = self.state, self.state.objective.penalty
+        penalty = penalty if damping == 1 else replace(penalty, ridge=damping * penalty.ridge)
+        built = state.recipe.build(point.collected, penalty)
         built.is_single |= point.is_single
         if not math.isfinite(np.add.reduce(built.diagonal, None)):
             raise FloatingPointError("the curvature is not finite")
@@ -148,5 +150,5 @@ class Descent:
             state.level, state.recovered_at = len(state.recipes) - 1, state.best
         state.may_use_single, state.idle = False, 0
         point = state.objective.evaluate(params, state.recipe.collector(None))
-        self._build(point, Damping(), forget=True)
+        self._build(point)
         return True

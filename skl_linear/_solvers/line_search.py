@@ -29,7 +29,7 @@ class _End(NamedTuple):
 def search(
     objective: Objective, point: Point, step: Array, collect: Collector | None, single: bool
 ) -> tuple[Point | None, int]:
-    """An acceptable point along ``step``, unless rounding leaves none; and the passes that it took."""
+    """An acceptable point along ``step``, unless rounding leaves none; and the passes made."""
     penalty = objective.penalty
     tilt = penalty.tilt(point.params, step)
     slope = float(np.vdot(point.gradient, step)) + tilt

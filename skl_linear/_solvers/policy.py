@@ -6,15 +6,11 @@ unless the descent looks set to finish for less.
 """
 
 import math
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from .._data import costs
 from .._data.source import Source
-from .._model.objective import Collector
-from .._model.penalty import Penalty
 from .preconditioners.base import Preconditioner, Recipe
 from .preconditioners.diagonal import DiagonalRecipe
 from .preconditioners.full import FullRecipe
@@ -31,22 +27,28 @@ FEW_ITERATIONS = 10.0
 ITERATIONS_AFTER_REFRESH = 2.5
 # A build is bought when the iterations before it have cost this share of it.
 RENT = 0.7
-# The curvature has changed once the objective has fallen by this share; a crude preconditioner
-# gains only from a large change.
-CHANGED, CHANGED_CRUDE = 0.02, 0.5
+# The curvature has changed once the objective has fallen by this share.
+CHANGED = 0.02
 # With fewer classes, a matrix for each costs hardly more than one for all.
 SHARED_FROM_CLASSES = 20
 # float32 hides a decrement under this share of the objective plus the parameters' summed curvature.
 SINGLE_RESOLUTION = 1e-10
 # Classes are nearly apart below this share of the null model's loss.
 APART = 0.2
-# A row on the wrong side is given at most this curvature, and less beyond this margin.
-FAR_CURVATURE, FAR_MARGIN = 0.3, 25.0
 
 
 def is_small(source: Source) -> bool:
     n_parameters = (source.n_classes - 1) * source.n_features
     return source.n_rows <= SMALL_ROWS and n_parameters <= SMALL_PARAMETERS
+
+
+def is_tiny(source: Source, passes: int = 0) -> bool:
+    """Whether the whole Hessian costs little more than the interpreter, and so many passes, do."""
+    row_cost = source.gram_row_cost * math.comb(source.n_classes, 2)
+    return (
+        source.n_rows * row_cost + source.pass_cost
+        < 2 * costs.ITERATION + passes * source.pass_cost
+    )
 
 
 def recipes_for(source: Source, is_smooth: bool) -> list[Recipe]:
@@ -65,26 +67,6 @@ def recipes_for(source: Source, is_smooth: bool) -> list[Recipe]:
     return [recipe for recipe in recipes if recipe.fits]
 
 
-class Damping(NamedTuple):
-    """How a preconditioner is made stiffer than the Hessian, for safer steps from afar."""
-
-    #: Rows far on the wrong side pull hard yet have no curvature, which sends a small group's step
-    #: far past its optimum. Clipping their errors to this gives them some.
-    largest_error: float = 1.0
-    #: When classes are nearly apart, few rows bound a step. This factor on the ridge does.
-    ridge_factor: float = 1.0
-
-    def collector(self, collect: Collector) -> Collector:
-        if (most := self.largest_error) == 1:
-            return collect
-        return lambda block, errors: collect(block, errors.clip(-most, most))
-
-    def penalty(self, penalty: Penalty) -> Penalty:
-        if self.ridge_factor == 1:
-            return penalty
-        return replace(penalty, ridge=self.ridge_factor * penalty.ridge)
-
-
 def iteration_cost(state: State, is_single: bool = False) -> float:
     source, is_smooth = state.objective.source, state.objective.penalty.is_smooth
     interpreter = costs.ITERATION if is_smooth else costs.BOUNDED_ITERATION
@@ -97,12 +79,14 @@ def first_level(state: State, loss: float | None) -> int:
     return _affordable(state, FEW_ITERATIONS * iteration_cost(state), 0.0, loss)
 
 
-def next_build(state: State, iterations_left: float) -> tuple[int, Damping] | None:
+def next_build(state: State, iterations_left: float) -> tuple[int, float] | None:
     """The level and the damping of a build at the next point; None if the present one will do."""
     point, is_exact = state.point, state.preconditioner.is_exact
-    cost = iteration_cost(state, point.is_single)
     if state.recovered_at and state.recipe.is_whole:
-        return state.level, Damping()
+        return state.level, 1.0
+    if is_exact and is_tiny(state.objective.source):
+        return state.level, _damping(state)
+    cost = iteration_cost(state, point.is_single)
     # Far from the optimum, the rate of Newton's method says nothing about what is left.
     if (is_exact and state.decrement > CHANGED * point.value) or state.recovered_at:
         iterations_left = math.inf
@@ -121,8 +105,8 @@ def next_build(state: State, iterations_left: float) -> tuple[int, Damping] | No
 
 def has_changed(state: State, expected_gain: float = 0.0) -> bool:
     """Whether the curvature is much unlike that of the last build."""
-    share, value = CHANGED_CRUDE if state.preconditioner.is_crude else CHANGED, state.point.value
-    return state.built_at.value - value + expected_gain > share * value
+    value = state.point.value
+    return state.built_at.value - value + expected_gain > CHANGED * value
 
 
 def _affordable(state: State, budget: float, n_solves: float, loss: float | None) -> int:
@@ -133,17 +117,17 @@ def _affordable(state: State, budget: float, n_solves: float, loss: float | None
     return state.level
 
 
-def _damping(state: State) -> Damping:
+def _damping(state: State) -> float:
+    """A factor on the preconditioner's ridge, as in Levenberg and Marquardt's method.
+
+    When classes are nearly apart, few rows bound a step. More ridge keeps it shorter than the
+    parameters themselves.
+    """
     point, source = state.point, state.objective.source
-    if is_small(source) and not state.has_overshot:
-        return Damping()
-    largest_error, ridge_factor, term = 1.0, 1.0, point.value - point.loss
-    if state.decrement >= source.width:  # That is enough to hide a small group on the wrong side.
-        largest_error -= FAR_CURVATURE * FAR_MARGIN / max(-point.least_margin, FAR_MARGIN)
-    may_damp = not is_small(source) and source.n_rows > source.width
+    term, may_damp = point.value - point.loss, source.n_rows > source.width and not is_small(source)
     if may_damp and term > 0 and point.loss < APART * source.null_loss:
-        ridge_factor = min(1 + 3 * min(state.decrement, point.value) / term, 1e4)
-    return Damping(largest_error, ridge_factor)
+        return min(1 + 3 * min(state.decrement, point.value) / term, 1e4)
+    return 1.0
 
 
 def begins_single(source: Source, previous: Preconditioner | None) -> bool:
@@ -159,7 +143,7 @@ def goes_on_single(state: State, passes: float) -> bool:
         return False
     # float32 leaves out the rows that are furthest on the right side, so count some loss for each.
     size = max(point.value, source.n_rows / 100)
-    expected = state.decrement * state.rate()
+    expected = state.decrement * state.rate
     if expected < math.sqrt(SINGLE_RESOLUTION) * size:
         size += np.vdot(state.preconditioner.diagonal, np.square(point.params)) / 10
     return expected > SINGLE_RESOLUTION * size and state.preconditioner.suits_single

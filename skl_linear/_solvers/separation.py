@@ -14,9 +14,9 @@ import numpy as np
 from scipy import optimize
 
 from .._data.block import Block
+from .._data.mapped import thinned
 from .._data.source import Source
 from .._data.threads import Largest
-from .._floats import CANCELLED
 from .._linalg.factor import Factor
 from .._model.columns import Columns
 from .._model.hessian import block_diagonal_gram, coupled_gram
@@ -45,13 +45,15 @@ class Separation(NamedTuple):
     is_complete: bool
 
 
-def verified(source: Source, penalty: Penalty, direction: Array) -> Separation | None:
+def verified(
+    source: Source, penalty: Penalty, direction: Array, size: float = 0.0
+) -> Separation | None:
     """The proof of separation: the margins along ``direction``, if none of them is negative."""
     if penalty.bounds is not None and np.any(_forbidden(penalty, direction)):
         return None
 
     def visit(block: Block) -> tuple[Largest, Array, Any]:
-        margins = _margins(block, direction)
+        margins = _margins(block, direction, size)
         is_raised = (margins > 0) & np.isfinite(margins)
         counts = np.bincount(
             block.rows.labels[is_raised.any(axis=0)], minlength=block.rows.n_classes
@@ -65,9 +67,12 @@ def verified(source: Source, penalty: Penalty, direction: Array) -> Separation |
     )
 
 
-def by_one_column(source: Source, penalty: Penalty) -> Separation | None:
+def by_one_column(source: Source, penalty: Penalty, every: int) -> Separation | None:
     """The usual cause, in counts, pixels and categories: a column that is 0 throughout a class."""
-    sums = source.sum(lambda block: block.class_sums())
+    for thinning in dict.fromkeys((every, 1)):
+        sums = thinned(source, thinning).sum(lambda block: block.class_sums())
+        if sums.all():
+            return None
     classes, columns = np.nonzero((sums == 0) & sums.any(axis=0))
     for at in np.argsort(-np.abs(sums).sum(axis=0)[columns], kind="stable")[:3]:
         direction = np.zeros((source.n_classes, source.width))
@@ -79,39 +84,45 @@ def by_one_column(source: Source, penalty: Penalty) -> Separation | None:
 
 
 def decide(
-    columns: Columns, penalty: Penalty, guesses: list[Array], small: float, every: int
+    source: Source, penalty: Penalty, guesses: list[Array], small: float, every: int
 ) -> Separation | Verdict:
     """Search the directions that move only margins whose weighted probability is under ``small``.
 
     Probabilities are those at the first of ``guesses``. NOT_SEPARATED is a proof only if the
     certificate holds there. One row in ``every`` must be known to span the columns.
     """
-    source, params = columns.source, guesses[0]
-    if not source.sum(lambda block: not _is_sizeable(block.thinned(every), params, small).all()):
+    params = guesses[0]
+    if not thinned(source, every).sum(lambda block: not _is_sizeable(block, params, small).all()):
         return Verdict.NOT_SEPARATED
-    units = np.append(columns.spreads, 1.0)[: source.width]
+    units = np.append(Columns(thinned(source, every)).spreads, 1.0)[: source.width]
     for thinning in dict.fromkeys((every, 1)):
-        basis = _open_directions(source, penalty, params, small, units, thinning)
+        basis = _open_directions(thinned(source, thinning), penalty, params, small, units)
         if not len(basis):
             return Verdict.NOT_SEPARATED
 
     def along(shares: Array) -> Separation | None:
         direction = (shares @ basis).reshape(params.shape)
-        direction[np.abs(direction) < ZERO * np.abs(direction).max()] = 0.0
-        return verified(source, penalty, direction / units)
+        size = np.abs(direction).max()
+        return verified(
+            source, penalty, direction * (np.abs(direction) > ZERO * size) / units, size
+        )
 
     for guess in guesses:
         guess = guess if len(guess) == 1 or penalty.bounds is not None else guess - guess[0]
         if found := along(basis @ (guess * units).ravel()):
             return found
+    basis *= np.abs(basis) > ZERO
     shares = _by_linear_program(source, penalty, basis.reshape(-1, *params.shape) / units)
     return shares if isinstance(shares, Verdict) else along(shares) or Verdict.UNKNOWN
 
 
 def _open_directions(
-    source: Source, penalty: Penalty, params: Array, small: float, units: Array, every: int
+    source: Source, penalty: Penalty, params: Array, small: float, units: Array
 ) -> Array:
-    """An orthonormal basis, in ``units``, of the directions that move no sizeable margin."""
+    """An orthonormal basis, in ``units``, of the directions that move no sizeable margin.
+
+    It also holds any that a Gram matrix cannot resolve. The rows themselves rule those out.
+    """
     among = np.ones(params.shape, bool)
     if penalty.bounds is not None:
         among &= np.isinf(penalty.bounds).any(axis=0)
@@ -119,7 +130,6 @@ def _open_directions(
         among[0] = False  # What all the classes share moves nothing.
 
     def visit(block: Block) -> Array:
-        block = block.thinned(every)
         sizeable = 1.0 * _is_sizeable(block, params, small)
         # Each row is scaled to length 1, so that an outlier does not drown the others.
         lengths = block.map_values(np.square).matvec(units[np.newaxis] ** -2.0)[0]
@@ -130,7 +140,7 @@ def _open_directions(
 
     if not among.any():
         return np.zeros((0, params.size))
-    null = Factor.of_gram(source.sum(visit, large=True), tol=CANCELLED).null
+    null = Factor.of_gram(source.sum(visit, large=True)).null
     basis = np.zeros((len(null), *params.shape))
     basis[:, among] = null
     return np.linalg.qr((basis * units).reshape(len(null), params.size).T)[0].T
@@ -142,7 +152,7 @@ def _by_linear_program(source: Source, penalty: Penalty, basis: Array) -> Array 
     def visit(block: Block) -> list[Array]:
         found = []
         for _, chunk in block.chunks(basis.size // block.width):
-            margins = np.array([_margins(chunk, direction) for direction in basis])
+            margins = np.array([_margins(chunk, direction, 1.0) for direction in basis])
             moves = np.isfinite(margins[0]) & margins.any(axis=0)
             found += [margins[:, moves].T, -margins[:, moves & _is_held(chunk)].T]
         rows = np.concatenate(found)
@@ -169,11 +179,14 @@ def _by_linear_program(source: Source, penalty: Penalty, basis: Array) -> Array 
     return found.x if -found.fun > 0.5 else Verdict.NOT_SEPARATED
 
 
-def _margins(block: Block, direction: Array) -> Array:
-    """Shape ``(m, rows)``: exactly 0 where only rounding is left, and infinite at the own class."""
+def _margins(block: Block, direction: Array, size: float) -> Array:
+    """Shape ``(m, rows)``: exactly 0 where only rounding is left, and infinite at the own class.
+
+    ``size`` is that of a typical margin, if the direction itself has rounding errors.
+    """
     margins = -minus_margins(block.matvec(direction), block.rows)
     terms = block.map_values(np.abs).matvec(np.abs(direction).max(axis=0, keepdims=True))
-    margins[np.abs(margins) <= ZERO * terms] = 0.0
+    margins[np.abs(margins) <= ZERO * (terms + size)] = 0.0
     return margins
 
 

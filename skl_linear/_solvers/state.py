@@ -19,8 +19,6 @@ class State:
     #: The cost (see `costs`) of the iterations so far, and of those since the last build.
     spent: float = 0.0
     spent_since_build: float = 0.0
-    #: Whether a step has overshot, so that Newton's method needs safeguards.
-    has_overshot: bool = False
 
     objective: Objective = field(init=False)
     point: Point = field(init=False)
@@ -29,6 +27,10 @@ class State:
     #: The gain that the quadratic model predicted at each iteration: half the Newton decrement
     #: squared.
     decrements: list[float] = field(init=False)
+    decrement: float = field(init=False)
+    #: The ratio of the last decrement to the one before; and that of the last few.
+    rate: float = field(init=False)
+    steady_rate: float = field(init=False)
     may_use_single: bool = field(init=False)
     #: The iterations since the objective last fell or the decrement last halved, and those bests.
     idle: int = field(init=False)
@@ -47,6 +49,8 @@ class State:
 
     def record(self, decrement: float) -> None:
         self.decrements.append(decrement)
+        self.decrement = decrement
+        self.rate, self.steady_rate = self._rate_over(1), self._rate_over(3)
         value, resolution = self.point.value, 1e-5 if self.point.is_single else 1e-12
         self.idle += 1
         if value < (1 - resolution) * self.best[0] or decrement < self.best[1] / 2:
@@ -57,11 +61,12 @@ class State:
         return self.recipes[self.level]
 
     @property
-    def decrement(self) -> float:
-        return self.decrements[-1]
+    def is_newton(self) -> bool:
+        """Whether the step from here is Newton's."""
+        is_fresh = self.built_at is self.point and not self.preconditioner.is_single
+        return is_fresh and self.preconditioner.is_exact and self.objective.penalty.is_smooth
 
-    def rate(self, window: int = 1) -> float:
-        """The ratio of one decrement to the one before, over the last few iterations."""
+    def _rate_over(self, window: int) -> float:
         window = min(window, len(self.decrements) - 1)
         if window and self.decrements[-1 - window] > 0:
             rate = (self.decrement / self.decrements[-1 - window]) ** (1 / window)
@@ -72,5 +77,5 @@ class State:
 
     def iterations_to(self, decrement: float) -> float:
         """How many more it should take to get there."""
-        rate = min(self.rate(), self.rate(3))
+        rate = min(self.rate, self.steady_rate)
         return math.log(max(self.decrement / max(decrement, 1e-300), 1.0)) / -math.log(rate)

@@ -1,16 +1,11 @@
 """Where to aim a step before any search, given how the loss departs from a parabola."""
 
-import math
-
 import numpy as np
 
 from .._model.loss import CROSS_ENTROPY
 from .._typing import Array
-from .policy import is_small
 from .state import State
 
-# Far from the optimum, a small fit's step is stretched by this many times its relative gain.
-STRETCH = 4.0
 # Real classes are not Gaussian, so only this share of the variance between them is discounted.
 DISCRIMINANT_TRUST = 0.6
 
@@ -21,23 +16,15 @@ def aimed(step: Array, state: State) -> Array:
     source, penalty = state.objective.source, state.objective.penalty
     if state.objective.loss is not CROSS_ENTROPY:
         return step
-    is_newton = preconditioner.is_whole and (penalty.is_smooth or len(step) == 1)
+    is_whole = preconditioner.is_whole and (penalty.is_smooth or len(step) == 1)
     is_first = len(state.decrements) == 1 and not point.params[:, :-1].any()
-    if is_first and is_newton and source.intercept:
+    if is_first and is_whole and source.intercept:
         return discriminant_step(step, point.gradient, source.class_totals)
-    stretch, gain = 1.0, state.decrement / point.value
-    if not penalty.is_smooth and gain > 1:  # The decrement also counts what the step leaves undone.
-        slope = float(np.vdot(point.gradient, step)) + penalty.tilt(point.params, step)
-        gain = -slope / (2 * point.value)
-    if penalty.is_smooth and preconditioner.is_exact and not state.memory.order:
-        # Newton's step is too short wherever the curvature falls along it.
-        if gain > 0.01:
-            stretch = min(1 + STRETCH * gain * is_small(source), 2.0)
-        elif abs(state.rate() - 1 / math.e) < 0.05:  # Rows slide along the loss's exponential tail.
-            stretch = STRETCH
-    if stretch * gain > 1:  # The objective is positive, so no step can gain more than all of it.
-        stretch = 1 / gain
-    return step if stretch == 1 else stretch * step
+    # The objective is positive, so no step can gain more than all of it.
+    if state.decrement <= point.value:
+        return step
+    gain = -(float(np.vdot(point.gradient, step)) + penalty.tilt(point.params, step)) / 2
+    return step if gain <= point.value else step * (point.value / gain)
 
 
 def discriminant_step(

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._data import costs
 from .._data.block import Block
+from .._data.mapped import thinned
 from .._floats import ROUNDING
 from .._linalg.cholesky import DampedCholesky
 from .._model.objective import Objective, Point
@@ -36,12 +37,11 @@ def newton_witness(objective: Objective, point: Point, among: Array, every: int)
     step = np.zeros(params.shape)
 
     def visit(block: Block) -> Array:
-        block = block.thinned(every)
         return loss.hessian(block, loss.evaluate(block.matvec(params), block.rows).errors, among)
 
     if among.any():
         ridge = np.broadcast_to(penalty.ridge, params.shape)[among]
-        factor = DampedCholesky(objective.source.sum(visit, large=True), ridge)
+        factor = DampedCholesky(thinned(objective.source, every).sum(visit, large=True), ridge)
         step[among] = -factor.solve(penalty.slope(params, point.gradient)[among])
     return Witness(step, every)
 
@@ -70,7 +70,9 @@ def worthwhile_effort(
         state.preconditioner.diagonal * state.decrement >= state.objective.penalty.ridge * allowed
     )
     more = _effort(state, movable & is_stiff | unpenalised, every)
-    saved = state.iterations_to(state.decrement * allowed / least[2])
+    # With no ridge, the gap falls only as fast as the slopes, which is the decrement's square root.
+    power = 1 if state.objective.penalty.ridge.any() else 2
+    saved = state.iterations_to(state.decrement * (allowed / least[2]) ** power)
     is_worthwhile = _cost(state, *more[:2]) <= max(saved, waited) * iteration_cost(state)
     return more if is_worthwhile else least
 

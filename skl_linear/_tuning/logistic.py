@@ -42,31 +42,26 @@ class Search(NamedTuple):
     def run_all(
         self, splits: list[tuple[Array, Array]], whole: Source, n_jobs: Any, task: Task | None
     ) -> list[Fold]:
-        """The first fold goes alone, and guides the others."""
         count = len(self.ratios) * len(self.Cs)
         folds = task and task.subtask("folds", max_subtasks=len(splits))
         tasks = (folds and folds.subtask("fold", max_subtasks=count) for _ in splits)
-        first, others = self.run(*splits[0], None, next(tasks)), splits[1:]
-        guide = first.paths if np.isfinite(first.paths).all() else None
         is_middling = THREADED_COST < whole.pass_cost and whole.can_gather(threads.n_threads())
         if n_jobs is None and is_middling and self.judge.scorer is None and task is None:
             # A thread for each fold also overlaps the work between passes.
-            return [first, *threads.run(lambda i: self.run(*others[i], guide, None), len(others))]
-        rest = Parallel(n_jobs=n_jobs)(
-            delayed(self.run)(*split, guide, next(tasks)) for split in others
-        )
+            return threads.run(lambda index: self.run(*splits[index], None), len(splits))
+        found = Parallel(n_jobs=n_jobs)(delayed(self.run)(*split, next(tasks)) for split in splits)
         if folds:
             folds.end()
-        return [first, *rest]
+        return found
 
-    def run(self, train: Array, test: Array, guide: Array | None, task: Task | None) -> Fold:
+    def run(self, train: Array, test: Array, task: Task | None) -> Fold:
         """Fit and score each candidate on one fold. Any that a callback cuts off are left NaN."""
         data, held_out = self.terms.data.subset(train), self.terms.data.X[test]
         shape = len(self.ratios), len(self.Cs)
         n_rows = 1 if len(data.classes) == 2 else len(data.classes)
         paths = np.full((*shape, n_rows, data.n_features + 1), np.nan)
         fold = Fold(np.full((*shape, 2), np.nan), paths, np.zeros(shape, int), np.ones(shape, bool))
-        with closing(self._fits(data, guide)) as fits:
+        with closing(self._fits(data)) as fits:
             for at, model, n_iter, converged in fits:
                 C, ratio = float(self.Cs[at[1]]), float(self.ratios[at[0]])
                 candidate = Candidate(model, {"C": C, "C_": C, "l1_ratio": ratio})
@@ -79,7 +74,7 @@ class Search(NamedTuple):
             task.end()
         return fold
 
-    def _fits(self, data: TrainingData, guide: Array | None) -> Generator[Any, None, None]:
+    def _fits(self, data: TrainingData) -> Generator[Any, None, None]:
         order, terms = np.argsort(self.Cs), copy.copy(self.terms)
         terms.data = data
         if model := data.lone_class_model(warn=False):
@@ -88,16 +83,9 @@ class Search(NamedTuple):
         with data.source(self.terms.intercept, penalised=self.Cs.max() < np.inf) as source:
             for row, ratio in enumerate(self.ratios):
                 penalties = [self.terms.penalty(C, ratio) for C in self.Cs[order]]
-                starts = None if guide is None else _starts(data, source, guide[row, order])
-                fits = solve_path(source, penalties, starts, *self.limits)
+                fits = solve_path(source, penalties, *self.limits)
                 for column, fit in zip(order, fits, strict=True):
                     fit = with_optimum(
                         terms, source, self.Cs[column], ratio, fit, self.limits
                     ).solution
                     yield (row, column), data.model(source, fit.params), fit.n_iter, fit.converged
-
-
-def _starts(data: TrainingData, source: Source, path: Array) -> list[Any] | None:
-    """Another fold's path as this one's parameters, unless their classes differ."""
-    starts = [data.params(source, fitted[:, :-1], fitted[:, -1]) for fitted in path]
-    return None if starts[0] is None else starts

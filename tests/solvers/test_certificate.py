@@ -83,7 +83,7 @@ def test_with_a_random_policy_every_fit_is_right_or_warns(seed, monkeypatch):
     expected = CEELogisticClassifier(**options, tol=1e-12).fit(*data).predict_proba(data[0])
 
     def next_build(state, left):
-        damping = policy.Damping(rng.uniform(0.5, 1), rng.choice([1, 100]))
+        damping = rng.choice([1, 100])
         return (rng.integers(len(state.recipes)), damping) if rng.random() < 0.3 else None
 
     def effort(state, *_):

@@ -6,7 +6,6 @@ from ..._data import costs
 from ..._data.array_source import ArraySource
 from ..._data.block import Block
 from ..._data.source import Source
-from ..._model.columns import Columns
 from ..._model.objective import Objective
 from ..._model.penalty import Penalty
 from ..._typing import Array
@@ -23,8 +22,6 @@ ROWS_PER_PARAMETER = 15
 ROWS_PER_CLASS = 100
 # Where a pass is this cheap, the interpreter's time is most of it, and fewer rows save nothing.
 LEAST_PASS_COST = 5 * costs.ITERATION
-# A column that fewer sampled rows than this inform is rare.
-RARE_ROWS = 8
 MAX_ITER = 30
 
 
@@ -45,7 +42,6 @@ def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner 
     ):
         return null_model(source), None
     sample = _subsample(source, np.clip(ROWS_PER_CLASS / source.class_counts.clip(1), rate, 1.0))
-    penalty = _steadied(penalty, sample, 1 / rate)
     start, previous = cold_start(sample, penalty)
     descent = Descent(sample, MAX_ITER, previous)
     # The sample's optimum misses the whole's by about this much anyway.
@@ -63,10 +59,3 @@ def _subsample(source: Source, rates: Array) -> Source:
         return chosen.with_weights(chosen.rows.weighted(1 / rates[chosen.rows.labels]))
 
     return ArraySource.of(source.gather(choose)).for_many_passes()
-
-
-def _steadied(penalty: Penalty, sample: Source, row_weight: float) -> Penalty:
-    """Hold rare columns near zero: a few rows would send them far off, and the way back is slow."""
-    columns = Columns(sample)
-    is_rare = columns.masses < RARE_ROWS * row_weight
-    return penalty.with_ridge(is_rare * row_weight * columns.squared_ranges)

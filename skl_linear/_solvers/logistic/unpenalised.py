@@ -36,14 +36,14 @@ def solve_unpenalised(
     source: Source, penalty: Penalty, start: Array | None, tol: float, max_iter: int
 ) -> Solution:
     """The optimum, with ``penalty``'s bounds; or else word that there is none, or may be none."""
-    separation = by_one_column(source, penalty)
+    every = thinning(source.n_rows, source.width)
+    separation = by_one_column(source, penalty, every)
     if separation or is_too_large(source):
         return Solution(null_model(source), False, 0, has_optimum=False, separation=separation)
     if source.n_rows <= source.n_features:  # That is far quicker than finding the rank.
         solution = _descend(source, penalty, None, tol, min(WIDE_ITER, max_iter), 1)
         if solution.separation:
             return solution
-    every = thinning(source.n_rows, source.width)
     if not penalty.is_absent or is_clearly_independent(source, every):
         return _descend(source, penalty, start, tol, max_iter, every if penalty.is_absent else 1)
     columns = Independent(source)
@@ -83,12 +83,12 @@ class _OptimumOrSeparation(Proof):
 
     def __init__(self, source: Source, tol: float, every: int) -> None:
         super().__init__(tol, every=every)
-        self.columns, self.spanning = Columns(source), every
+        self.source, self.spanning = source, every
         self.verdict: Separation | Verdict = Verdict.UNKNOWN
         self._look_below, self._looked_at = SUSPECT_GAIN, 0.0
 
     def check(self, state: State, step: Array) -> Result | None:
-        point, source, penalty = state.point, self.columns.source, state.objective.penalty
+        point, source, penalty = state.point, self.source, state.objective.penalty
         if point.least_margin > 0:
             self.verdict = verified(source, penalty, point.params) or Verdict.UNKNOWN
         if self._is_suspect(state) and not isinstance(self.verdict, Separation):
@@ -104,18 +104,18 @@ class _OptimumOrSeparation(Proof):
 
     def _with_verdict(self, state: State, result: Result) -> Result:
         """Only a probability well above the rounding of the certificate's sums can count."""
-        lost = 1e3 * ROUNDING * self.columns.source.total_weight
+        lost = 1e3 * ROUNDING * self.source.total_weight
         self._decide(state, lost if result.converged else max(lost, 5 * state.decrement))
         return result._replace(converged=result.converged or isinstance(self.verdict, Separation))
 
     def _decide(self, state: State, small: float, *steps: Array) -> None:
         guesses = [state.point.params, *steps]
-        self.verdict = decide(self.columns, state.objective.penalty, guesses, small, self.spanning)
+        self.verdict = decide(self.source, state.objective.penalty, guesses, small, self.spanning)
 
     def _is_suspect(self, state: State) -> bool:
-        if state.decrement > self._look_below or state.rate() < SUSPECT_RATE:
+        if state.decrement > self._look_below or state.rate < SUSPECT_RATE:
             return False
-        source = self.columns.source
+        source = self.source
         grams = (
             math.comb(source.n_classes, 2) * source.n_rows / self.spanning * source.gram_row_cost
         )

@@ -11,7 +11,7 @@ from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..certificate import Witness, duality_gap
 from ..descent import Descent
-from ..goals import Near, Proof
+from ..goals import Goal, Near, Proof
 from ..policy import is_small
 from ..progress import seen_as
 from .solution import Solution
@@ -27,7 +27,8 @@ GROWTH_PER_COST, MOST_FIRST_GROWTH = 60e-6, 400
 NEARLY = 0.8
 # While columns still come in by the handful, the set is solved only this well.
 ROUGH_TOL = 1e-2
-SETTLED_SHARE = 0.25
+# Once they are under this share of a round's growth, it is solved well enough to show the last few.
+SETTLED_SHARE, SETTLED_TOL = 0.25, 1e-8
 
 
 def suits_working_set(source: Source, penalty: Penalty) -> bool:
@@ -66,12 +67,17 @@ def solve_on_working_set(
         columns[candidates[best_first[:growth]]] = True
         columns[0] |= not columns.any()
         uses_all = bool(columns.mean() > LARGEST_SHARE)
+        was_exact = is_exact
         is_exact |= uses_all or n_missing <= SETTLED_SHARE * growth or n_iter > max_iter / 2
         columns |= uses_all
         kept = np.flatnonzero(np.append(columns, True)[: source.width])
         part = source if uses_all else narrowed(source, np.flatnonzero(columns)).for_many_passes()
         descent, widen = Descent(part, max_iter), partial(_widened, kept, source.width)
-        goal = Proof(proof_tol, polish=False) if is_exact else Near(ROUGH_TOL)
+        # A proof over many columns is costly, so it waits until none is missing.
+        goal: Goal = Near(SETTLED_TOL if is_exact else ROUGH_TOL)
+        is_due = is_exact and (len(kept) <= MOST_FIRST_GROWTH or (was_exact and not n_missing))
+        if is_due or uses_all or n_iter > max_iter / 2:
+            goal = Proof(proof_tol, polish=False)
         with seen_as(widen):
             result = descent.minimise(Objective(part, penalty.take(kept)), params[:, kept], goal)
         params, n_iter = widen(result.params), n_iter + descent.n_iter

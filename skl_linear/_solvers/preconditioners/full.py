@@ -75,9 +75,7 @@ class FullRecipe(Recipe):
         self.source = source
         self.order = source.n_scores * source.width
         self.n_pairs = source.n_scores * (source.n_scores - 1) // 2
-        self.row_cost = min(
-            self.n_pairs * source.gram_row_cost, costs.shared_grams(source.width, self.n_pairs)
-        )
+        self.row_cost = self.n_pairs * source.gram_row_cost
         self.size = np.inf
         if not exact and is_worth_sampling(source, self.row_cost):
             self.size = sample_size(source, source.n_scores * source.gram_row_cost)

@@ -20,10 +20,6 @@ ROWS_PER_PARAMETER = 16
 ROWS_PER_LOSS = 10
 # Leverages need only be right to a small factor.
 N_PROBES = 3
-# Beyond this variance of its score, a row is drawn more eagerly than its leverage asks.
-OUTLYING = 1.0
-# With this many times the mean variance, it has at least this chance.
-EXTREME, EXTREME_RATE = 10.0, 0.3
 # Drawing a sample costs about a pass, so a Hessian cheaper than this many is built from all rows.
 SAMPLE_FROM_PASSES = 3.0
 # From this many multiplications, float32 saves more than checking its accuracy costs.
@@ -66,20 +62,14 @@ class Sampler:
     def rates(self, block: Block, weights: Array) -> Array:
         """Each row's chance, not yet capped at 1, given its curvatures, shape ``(m, rows)``."""
         scores = block.matvec(self.probes).reshape(N_PROBES, *weights.shape)
-        variances = np.einsum("kmn,kmn->mn", scores, scores)
-        leverages = variances * weights
+        leverages = np.einsum("kmn,kmn->mn", scores, scores) * weights
         np.fmin(leverages, N_PROBES, out=leverages)
         # Leverages shrink with the curvature, so also hold each block to its share of the sample.
         quota = self.per_row * block.n_rows
         total = leverages.sum(axis=1, keepdims=True) + LEAST_TOTAL
         total_weight = weights.sum(axis=1, keepdims=True) + LEAST_TOTAL
         leverages *= 0.7 * np.maximum(self.per_leverage / N_PROBES, quota / total)
-        # An outlier that has lost most of its curvature may still hold all there is in its
-        # direction. Drawn by luck and weighted up, it would make the steps there far too short.
-        leverages *= np.fmax(variances / (N_PROBES * OUTLYING), 1.0)
         leverages += weights * (0.3 * quota / total_weight)
-        is_extreme = variances > EXTREME * total / total_weight
-        np.maximum(leverages, EXTREME_RATE, out=leverages, where=is_extreme)
         return leverages
 
 
