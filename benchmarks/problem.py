@@ -43,12 +43,13 @@ class Problem:
 
     @cached_property
     def optimum(self) -> CEELogisticClassifier:
-        """Our fit at a far tighter tolerance. A peer that beat it would show a negative gap."""
-        return self.ours(tol=1e-11)
+        """Our fit at a far tighter tolerance."""
+        return self.ours(tol=1e-9)
 
     @cached_property
     def minimum(self) -> float:
-        return self.objective(self.optimum)
+        """The certificate proves that no model has a lower objective."""
+        return self.objective(self.optimum) - self.optimum.dual_gap_
 
     def log_probabilities(self, model: Any) -> np.ndarray:
         X = self.data.X if sparse.issparse(self.data.X) else np.asarray(self.data.X)

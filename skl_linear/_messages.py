@@ -61,7 +61,7 @@ def warn_about_least_squares(solution: Solution, data: TrainingData) -> None:
         warnings.warn(message, MaskedClassWarning, stacklevel=CALLER)
     if not solution.converged:
         message = (
-            "The columns are too nearly dependent for so large a problem, and the fit stopped "
-            "short of the optimum. Set a larger alpha."
+            "The columns are too nearly dependent, or too unlike in size, for so large a problem. "
+            "The fit may not be the optimum of least norm. Set a larger alpha."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=CALLER)

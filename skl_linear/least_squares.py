@@ -1,6 +1,7 @@
 """Least squares on one-of-K targets."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +42,25 @@ class _SolvedOnDemand:
             raise NotFittedError(f"This {owner.__name__} is not fitted, so it has no {self.name}.")
         estimator._solve_stream()
         return vars(estimator)[self.name]
+
+
+class _NoPartialFit(ValueError, AttributeError):
+    """It is an AttributeError too, so that wrappers which look for the method see none."""
+
+
+class _UnlessAuto:
+    """As scikit-learn's ``available_if``, but with a message that says what to do."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, estimator: Any, owner: type) -> Any:
+        if isinstance(getattr(estimator, "alpha", None), str):
+            raise _NoPartialFit(
+                'partial_fit keeps no rows, so it cannot choose alpha="auto". Set alpha and '
+                "penalty_factor to the alpha_ and penalty_factor_ of a fit to a sample."
+            )
+        return self.method.__get__(estimator, owner)
 
 
 class LeastSquaresOneOfKClassifier(LinearClassifier):
@@ -170,6 +190,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
             state["_stream_"] = vars(Stream.of(source, moments, data.weight_scale, sizes))
         return self._set_fitted(data, model, **state)
 
+    @_UnlessAuto
     def partial_fit(
         self, X: Matrix, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -195,11 +216,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         self
             The updated estimator.
         """
-        if (alpha := self._check_alpha()) is None:
-            raise ValueError(
-                'partial_fit keeps no rows, so it cannot choose alpha="auto". Set alpha and '
-                "penalty_factor to the alpha_ and penalty_factor_ of a fit to a sample."
-            )
+        alpha = self._check_alpha() or 0.0
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         is_first = not hasattr(self, "classes_")
         values, names = check_features(X) if is_first else self._check_new_rows(X)

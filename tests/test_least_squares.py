@@ -51,7 +51,10 @@ def test_wide_data_get_the_minimum_norm_solution(n_classes, form, repeats):
 @pytest.mark.parametrize("shape", [(3000, 300), (300, 900)])
 def test_the_descent_agrees_with_a_factorisation(monkeypatch, n_classes, alpha, shape):
     X, y = overlapping(*shape, n_classes, density=0.05)
-    X = sparse.csr_array(np.column_stack((X, X[:, :3], 1e4 * np.linspace(1, 9, len(y)))))
+    size = (
+        1e4 if alpha or shape[0] > shape[1] else 1e2
+    )  # The shortest solution needs unscaled steps.
+    X = sparse.csr_array(np.column_stack((X, X[:, :3], size * np.linspace(1, 9, len(y)))))
     direct = LeastSquaresOneOfKClassifier(alpha).fit(X, y)
     monkeypatch.setattr(solve, "NEVER_DIRECT", 10)
     iterative = LeastSquaresOneOfKClassifier(alpha, tol=1e-13).fit(X, y)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 
-from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier
+from skl_linear import LeastSquaresOneOfKClassifier
 
 from ..measure import Contender, Row, best_time, compare, on_any_threads
 from ..peers import PEERS
@@ -110,16 +110,6 @@ def gram_and_factor(X: np.ndarray) -> np.ndarray:
     return np.linalg.cholesky(gram + np.eye(len(gram)))
 
 
-def default_against_penalised(name: str) -> Row:
-    """What finding and handling separation costs."""
-    data = load(name)
-    ours = Contender(lambda: CEELogisticClassifier().fit(*data))
-    peer = Contender(lambda: CEELogisticClassifier(C=1.0).fit(*data))
-    row = compare("separation", name, ours, {"our own C=1": peer}, memory=False)
-    row.note = f"separated, C_={ours.result.C_:.3g}" if ours.result.separated_ else "not separated"
-    return row
-
-
 JOBS: dict[str, dict[str, Callable[[], Row]]] = {
     **{
         job: {name: partial(against_best_peer, job, name) for name in PROBLEMS[job]}
@@ -128,5 +118,4 @@ JOBS: dict[str, dict[str, Callable[[], Row]]] = {
     "l2-one-thread": {name: partial(against_best_peer, "l2", name, 1) for name in ONE_THREAD},
     "defaults": {name: partial(against_defaults, name) for name in EVERY},
     "least-squares": {name: partial(least_squares, name) for name in EVERY},
-    "separation": {name: partial(default_against_penalised, name) for name in MAIN},
 }

@@ -52,8 +52,8 @@ class _Band:
             self.values = self.block.dense() * scale
             return
         kernel = self.block.kernel(None if np.all(scale == 1) else np.square(scale))
-        self.factor = Factor.of_gram(kernel, tol=10 * CANCELLED)
-        self.values = self.factor.root().T
+        self.factor = Factor.of_gram(kernel.copy(), tol=10 * CANCELLED)
+        self.values = self.factor.forward(kernel)
 
     def expand(self, coef: Array) -> Array:
         if self.factor is None:

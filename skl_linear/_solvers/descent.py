@@ -80,6 +80,7 @@ class Descent:
             recipes = self._recipes or policy.recipes_for(source, is_smooth)
             self.state = State(recipes, Memory(start.size, source.pass_cost * is_smooth))
         state = self.state
+        state.memory.clear()
         state.begin(objective, may_use_single=self._recipes is None and not policy.is_tiny(source))
         if is_new and (previous or not has_slopes or source.n_scores == 1):
             state.level = policy.first_level(state, np.inf if previous else None)
@@ -113,13 +114,23 @@ class Descent:
             return False
         state.point = reached
         state.spend(n_passes * policy.iteration_cost(state, single))
-        if not (build and state.preconditioner.is_exact and len(state.recipes) == 1):
-            state.memory.add(reached.params - before.params, reached.gradient - before.gradient)
+        move = reached.params - before.params
+        change = reached.gradient - before.gradient
+        # An exact Hessian needs no correction, unless a step shows curvature that it lost in
+        # rounding.
+        is_too_stiff = bool(state.recovered_at) and np.vdot(move, change) < state.decrement / 5
+        has_changed = policy.has_changed(state)
+        if is_too_stiff or not (build and state.preconditioner.is_exact):
+            state.memory.add(move, change)
         if build:
-            self._build(reached, build[1], forget=False)
+            self._build(reached, build[1])
+            built = state.preconditioner
+            # The pairs correct the old curvature, so they would spoil a much better one.
+            if (built.is_exact and not is_too_stiff) or (built.is_whole and has_changed):
+                state.memory.clear()
         return n_passes < LOST_PASSES or state.recovered_at is not None
 
-    def _build(self, point: Point, damping: float = 1.0, forget: bool = True) -> None:
+    def _build(self, point: Point, damping: float = 1.0) -> None:
         state, penalty = self.state, self.state.objective.penalty
         penalty = penalty if damping == 1 else replace(penalty, ridge=damping * penalty.ridge)
         built = state.recipe.build(point.collected, penalty)
@@ -127,9 +138,6 @@ class Descent:
         if not math.isfinite(np.add.reduce(built.diagonal, None)):
             raise FloatingPointError("the curvature is not finite")
         state.point = point._replace(collected=None)
-        # The remembered pairs correct the old curvature, so they would spoil a much better one.
-        if forget or built.is_exact or (built.is_whole and policy.has_changed(state)):
-            state.memory.clear()
         state.preconditioner = self.previous = built
         state.built_at, state.spent_since_build = state.point, 0.0
 
@@ -149,6 +157,7 @@ class Descent:
                 params, state.best = start, (math.inf, math.inf)
             state.level, state.recovered_at = len(state.recipes) - 1, state.best
         state.may_use_single, state.idle = False, 0
+        state.memory.clear()
         point = state.objective.evaluate(params, state.recipe.collector(None))
         self._build(point)
         return True

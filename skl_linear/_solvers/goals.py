@@ -48,11 +48,11 @@ class Near(Goal):
 
     final_passes = 0
 
-    def __init__(self, tol: float) -> None:
-        self.tol = tol
+    def __init__(self, tol: float, least_value: float = 0.0) -> None:
+        self.tol, self.least_value = tol, least_value
 
     def aim(self, state: State) -> float:
-        return self.tol * state.point.value
+        return self.tol * max(state.point.value, self.least_value)
 
     def check(self, state: State, step: Array) -> Result | None:
         # At a steady rate, the gains to come form a geometric series.
@@ -93,7 +93,7 @@ class Proof(Goal):
         return min(aim, max(self.tol**3 / rate, EPS**1.5) * state.point.value)
 
     def wants_hessian(self, state: State) -> bool:
-        """Whether a small fit could end at the next point, if the exact Hessian were built there."""
+        """Whether a small fit could end at the next point, given the exact Hessian there."""
         objective, value = state.objective, state.point.value
         if not (self._polishes(state) and objective.penalty.is_smooth):
             return False
@@ -119,9 +119,8 @@ class Proof(Goal):
         return None
 
     def settle(self, state: State) -> Result:
-        return self._attempt(
-            state, newton_witness(state.objective, state.point, best_effort(state), 1)
-        )
+        witness = newton_witness(state.objective, state.point, best_effort(state), 1, refinements=3)
+        return self._attempt(state, witness)
 
     def _worthwhile_attempt(self, state: State, step: Array, allowed: float) -> Result:
         """If no proof is worth its cost yet, the gap in the result is only the one to expect."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._model.loss import SQUARED
 from .._model.objective import Collector, Objective, Point
 from .._typing import Array
 
@@ -40,6 +41,8 @@ def search(
         params = penalty.clip(point.params + length * step)
         trial = objective.evaluate(params, collect, single, point.value + 2 * rounding)
         end = _End(length, trial.value - point.value, float(np.vdot(trial.gradient, step)) + tilt)
+        if objective.loss is SQUARED and end.slope > slope:
+            return _vertex(objective, point, trial, slope, end.slope), count
         # The objective is positive, so no slope is taken to predict more than twice all of it.
         enough = SUFFICIENT * max(min(length * slope, 0.0), -2 * point.value)
         if end.rise <= enough or (
@@ -54,6 +57,23 @@ def search(
         if not short.length < length < long.length:
             break
     return best, count
+
+
+def _vertex(
+    objective: Objective, start: Point, end: Point, slope: float, end_slope: float
+) -> Point:
+    """The least of a quadratic along a step. Its gradient is linear, so this takes no pass."""
+    share = slope / (slope - end_slope)
+    params = start.params + share * (end.params - start.params)
+    gradient = start.gradient + share * (end.gradient - start.gradient)
+    term = 0.5 * float(np.vdot(objective.penalty.ridge * params, params))
+    # From the nearer end, so that rounding neither cancels nor builds up from step to step.
+    value = (
+        end.value - end_slope * (1 - share) / 2 if share > 0.5 else start.value + slope * share / 2
+    )
+    return end._replace(
+        params=params, value=max(value, term), loss=max(value - term, 0.0), gradient=gradient
+    )
 
 
 def _share(short: _End, long: _End) -> float:

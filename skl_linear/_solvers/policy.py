@@ -58,6 +58,8 @@ def recipes_for(source: Source, is_smooth: bool) -> list[Recipe]:
     kernel = KernelRecipe(source)
     by_class = kernel if kernel.fits and is_smooth else PerClassRecipe(source)
     recipes: list[Recipe] = [DiagonalRecipe(source), by_class]
+    if source.n_scores == 1 and by_class is kernel:
+        recipes.append(PerClassRecipe(source))
     if source.n_scores > 1:
         recipes.append(FullRecipe(source))
         if is_smooth and by_class is not kernel and source.n_scores >= SHARED_FROM_CLASSES:

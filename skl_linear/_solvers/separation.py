@@ -8,6 +8,7 @@ probability are still open, and those are searched.
 """
 
 from enum import Enum, auto
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import optimize
 
 from .._data.block import Block
 from .._data.mapped import thinned
+from .._data.rows import Rows
 from .._data.source import Source
 from .._data.threads import Largest
 from .._linalg.factor import Factor
@@ -27,8 +29,8 @@ from .._typing import Array
 
 # Directions come from a Gram matrix, so a margin under this share of its terms counts as zero.
 ZERO = 1e-10
-# A linear program is solved only up to this many coefficients.
-MAX_PROGRAM = 2**19
+# The search gives up beyond so many directions, or after so many passes.
+MAX_DIRECTIONS, MAX_ROUNDS = 1000, 100
 
 
 class Verdict(Enum):
@@ -84,14 +86,13 @@ def by_one_column(source: Source, penalty: Penalty, every: int) -> Separation | 
 
 
 def decide(
-    source: Source, penalty: Penalty, guesses: list[Array], small: float, every: int
+    source: Source, penalty: Penalty, params: Array, small: float, every: int
 ) -> Separation | Verdict:
     """Search the directions that move only margins whose weighted probability is under ``small``.
 
-    Probabilities are those at the first of ``guesses``. NOT_SEPARATED is a proof only if the
-    certificate holds there. One row in ``every`` must be known to span the columns.
+    NOT_SEPARATED is a proof only if the certificate holds at ``params``. One row in ``every`` must
+    be known to span the columns.
     """
-    params = guesses[0]
     if not thinned(source, every).sum(lambda block: not _is_sizeable(block, params, small).all()):
         return Verdict.NOT_SEPARATED
     units = np.append(Columns(thinned(source, every)).spreads, 1.0)[: source.width]
@@ -99,21 +100,17 @@ def decide(
         basis = _open_directions(thinned(source, thinning), penalty, params, small, units)
         if not len(basis):
             return Verdict.NOT_SEPARATED
+    # A descent that has gone far enough already points the way.
+    guess = params if len(params) == 1 or penalty.bounds is not None else params - params[0]
+    found = verified(source, penalty, *_direction(basis @ (guess * units).ravel(), basis, units))
+    return found or _search(source, penalty, basis, units)
 
-    def along(shares: Array) -> Separation | None:
-        direction = (shares @ basis).reshape(params.shape)
-        size = np.abs(direction).max()
-        return verified(
-            source, penalty, direction * (np.abs(direction) > ZERO * size) / units, size
-        )
 
-    for guess in guesses:
-        guess = guess if len(guess) == 1 or penalty.bounds is not None else guess - guess[0]
-        if found := along(basis @ (guess * units).ravel()):
-            return found
-    basis *= np.abs(basis) > ZERO
-    shares = _by_linear_program(source, penalty, basis.reshape(-1, *params.shape) / units)
-    return shares if isinstance(shares, Verdict) else along(shares) or Verdict.UNKNOWN
+def _direction(shares: Array, basis: Array, units: Array) -> tuple[Array, float]:
+    """Parameters from shares of the basis, cleared of rounding; and their size."""
+    direction = (shares @ basis).reshape(-1, len(units))
+    size = float(np.abs(direction).max())
+    return direction * (np.abs(direction) > ZERO * size) / units, size
 
 
 def _open_directions(
@@ -131,9 +128,7 @@ def _open_directions(
 
     def visit(block: Block) -> Array:
         sizeable = 1.0 * _is_sizeable(block, params, small)
-        # Each row is scaled to length 1, so that an outlier does not drown the others.
-        lengths = block.map_values(np.square).matvec(units[np.newaxis] ** -2.0)[0]
-        block = block.with_weights(1 / (lengths + (lengths == 0)))
+        block = block.with_weights(_row_scales(block, units) ** 2)
         if len(params) > 1:
             return coupled_gram(block, sizeable, among)
         return block_diagonal_gram(block, block.rows.weighted(sizeable[:1] * sizeable[1:]), among)
@@ -146,37 +141,73 @@ def _open_directions(
     return np.linalg.qr((basis * units).reshape(len(null), params.size).T)[0].T
 
 
-def _by_linear_program(source: Source, penalty: Penalty, basis: Array) -> Array | Verdict:
-    """Shares of the ``basis`` that raise the margins most, with each between 0 and 1."""
+def _search(source: Source, penalty: Penalty, basis: Array, units: Array) -> Separation | Verdict:
+    """Project the sum of all the margins' gradients on the cone of directions that lower none.
 
-    def visit(block: Block) -> list[Array]:
-        found = []
-        for _, chunk in block.chunks(basis.size // block.width):
-            margins = np.array([_margins(chunk, direction, 1.0) for direction in basis])
-            moves = np.isfinite(margins[0]) & margins.any(axis=0)
-            found += [margins[:, moves].T, -margins[:, moves & _is_held(chunk)].T]
-        rows = np.concatenate(found)
-        return [np.unique(rows / np.abs(rows).max(axis=1, keepdims=True), axis=0)[:most]]
+    Any direction that separates has a positive product with that sum, so the projection is zero
+    only if there is none. It is a non-negative least-squares problem (Lawson and Hanson, 1974), to
+    which each pass adds the margins that are lowered most.
+    """
+    if len(basis) > MAX_DIRECTIONS:
+        return Verdict.UNKNOWN
+    axes = basis.reshape(len(basis), -1, len(units)) / units
 
-    most = MAX_PROGRAM // len(basis)
-    if len(basis) ** 2 > MAX_PROGRAM:
-        return Verdict.UNKNOWN
-    margins = np.concatenate(source.sum(visit, large=True))
-    if not len(margins):
-        return Verdict.NOT_SEPARATED
-    if len(margins) >= most:
-        return Verdict.UNKNOWN
-    limits = [optimize.LinearConstraint(margins, 0, 1)]
-    if penalty.bounds is not None:
-        signs = np.isfinite(penalty.bounds[0]) - 1.0 * np.isfinite(penalty.bounds[1])
-        entries = (basis * signs)[..., signs != 0].reshape(len(basis), -1).T
-        sizes = np.abs(entries).max(axis=1, keepdims=True)
-        limits.append(optimize.LinearConstraint(entries / (sizes + (sizes == 0)), 0, np.inf))
-    found = optimize.milp(-margins.sum(axis=0), constraints=limits, bounds=(-np.inf, np.inf))
-    if found.status:
-        return Verdict.UNKNOWN
-    # Any direction that separates can be stretched until some margin is 1.
-    return found.x if -found.fun > 0.5 else Verdict.NOT_SEPARATED
+    def gradients(block: Block) -> Array:
+        own = Rows(block.rows.labels, None, block.rows.n_classes).one_of_k()
+        is_open = block.rows.one_of_k() == 0
+        by_class = (own * is_open.sum(axis=0) - is_open)[-axes.shape[1] :]
+        return block.rmatvec(by_class * _row_scales(block, units))
+
+    def lowered(direction: Array, size: float, block: Block) -> list[Array]:
+        margins = _margins(block, direction, size)
+        signs = np.where(_is_held(block) & (margins > 0) & np.isfinite(margins), -1.0, 1.0)
+        drops = (signs * margins * _row_scales(block, units)).ravel()
+        worst = np.flatnonzero(drops < 0)
+        worst = worst[np.argsort(drops[worst])[: 2 * len(basis)]]
+        rivals, rows = np.divmod(worst, block.n_rows)
+        design, own = block.take(rows).design() * signs.take(worst), block.rows.labels[rows]
+        if axes.shape[1] == 1:
+            return [axes[:, 0] @ design * (2.0 * own - 1)]
+        normals = np.zeros((len(basis), len(rows)))
+        for k in np.unique([own, rivals]):
+            normals[:, own == k] += axes[:, k] @ design[:, own == k]
+            normals[:, rivals == k] -= axes[:, k] @ design[:, rivals == k]
+        return [normals]
+
+    total = source.sum(gradients) / units
+    target, limits = basis @ total.ravel(), _bound_normals(penalty, basis)
+    normals = limits
+    for _ in range(MAX_ROUNDS):
+        weights = (
+            optimize.nnls(normals, -target, maxiter=50 * normals.shape[1])[0]
+            if normals.size
+            else np.zeros(0)
+        )
+        shares = target + normals @ weights
+        if np.linalg.norm(shares) <= ZERO * (np.linalg.norm(total) + np.sqrt(source.n_rows)):
+            return Verdict.NOT_SEPARATED
+        direction, size = _direction(shares, basis, units)
+        new = np.hstack(source.sum(partial(lowered, direction, size), large=True))
+        if not new.size:
+            return verified(source, penalty, direction, size) or Verdict.UNKNOWN
+        normals = np.hstack((limits, normals[:, weights > 0], new / np.linalg.norm(new, axis=0)))
+    return Verdict.UNKNOWN
+
+
+def _bound_normals(penalty: Penalty, basis: Array) -> Array:
+    """As columns: for each parameter with one bound, the way that it may go."""
+    if penalty.bounds is None:
+        return np.zeros((len(basis), 0))
+    signs = np.resize(
+        np.isfinite(penalty.bounds[0]) - 1.0 * np.isfinite(penalty.bounds[1]), basis.shape[1]
+    )
+    return (basis * signs)[:, signs != 0]
+
+
+def _row_scales(block: Block, units: Array) -> Array:
+    """They bring each row to length 1, so that an outlier does not drown the others."""
+    squares = block.map_values(np.square).matvec(units[np.newaxis] ** -2.0)[0]
+    return (squares + (squares == 0)) ** -0.5
 
 
 def _margins(block: Block, direction: Array, size: float) -> Array:

@@ -63,7 +63,9 @@ class State:
     @property
     def is_newton(self) -> bool:
         """Whether the step from here is Newton's."""
-        is_fresh = self.built_at is self.point and not self.preconditioner.is_single
+        is_fresh = self.built_at is self.point and not (
+            self.preconditioner.is_single or self.memory.order
+        )
         return is_fresh and self.preconditioner.is_exact and self.objective.penalty.is_smooth
 
     def _rate_over(self, window: int) -> float:

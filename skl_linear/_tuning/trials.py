@@ -20,7 +20,6 @@ from .._solvers.least_squares.primal import fit_primal
 from .._solvers.least_squares.solve import ALWAYS_DIRECT
 from .._solvers.least_squares.temperature import fit_temperature
 from .._solvers.logistic.start import cold_start
-from .._solvers.policy import is_small
 from .._solvers.progress import watched_by
 from .._typing import Array
 from .auto import Trials, capped_loss, held_out_error, is_wide
@@ -28,7 +27,7 @@ from .auto import Trials, capped_loss, held_out_error, is_wide
 # Leverages are used with up to so many columns, or if they take up to so many multiplications.
 FEW_COLUMNS, LEVERAGE_WORK = 40, 1.5e9
 # Trials that use them end this many observations from their minimum, or nearer.
-NEAR = 1e-2
+NEAR = 1e-3
 WILD_SCORE = 3.0
 
 
@@ -55,7 +54,7 @@ class LogisticTrials(Trials):
         source = self.source
         penalty = Penalty.of(strength * self.factors, source.intercept, bounds=self.bounds)
         objective = Objective(source, penalty)
-        if self.split is None and not is_small(source):
+        if self.split is None:
             tol = min(tol, NEAR * self.unit / source.null_loss)
         with watched_by(None):
             if start is None or self.descent is None:

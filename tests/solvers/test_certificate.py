@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 
+from benchmarks.tables import raw_table
 from skl_linear import (
     CEELogisticClassifier,
     LeastSquaresOneOfKClassifier,
@@ -192,3 +193,32 @@ def test_a_repeated_row_of_wide_data_needs_no_other_method(monkeypatch):
     monkeypatch.delattr("skl_linear._solvers.least_squares.dual.RowSpace")
     model = LeastSquaresOneOfKClassifier(0.0).fit(np.vstack((X, X[:1])), [*y, 1 - y[0]])
     assert_allclose(model.decision_function(X), [0, *(2 * y[1:] - 1)], atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("asaur/prostateSurvival:grade", {"C": 10.0, "l1_ratio": 1}),
+        ("modeldata/pd_speech:class", {"C": 1.0}),
+        ("openintro/epa2012:class", {"C": 1e4}),
+        ("validate/retailers:size", {"C": 1.0}),
+        ("tidyr/world_bank_pop:indicator", {"C": 1.0}),
+        ("stevedata/usa_chn_gdp_forecasts:country", {"C": 10.0, "l1_ratio": 1}),
+    ],
+)
+def test_real_tables_with_wild_columns_are_proved(name, options):
+    X, y, _ = raw_table(name)
+    X = X[:, np.argsort(-X.std(axis=0))[:35]] if "epa" in name else X
+    model = CEELogisticClassifier(**options).fit(sparse.csr_array(X), y)
+    assert model.dual_gap_ <= 2e-6
+
+
+def test_firth_converges_on_a_separated_table_with_an_outlier():
+    X, y, _ = raw_table("Stat2Data/Clothing:Card")
+    assert np.isnan(CEELogisticClassifier(firth=True).fit(X, y).dual_gap_)
+
+
+def test_least_squares_on_a_table_with_nearly_dependent_columns():
+    X, y, _ = raw_table("wooldridge/intdef:y77")
+    scores = LeastSquaresOneOfKClassifier(0.0).fit(X, y).decision_function(X)
+    assert np.sum((scores - (2 * y - 1)) ** 2) == pytest.approx(9.4714, abs=1e-4)

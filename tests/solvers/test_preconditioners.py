@@ -59,12 +59,13 @@ def test_every_preconditioner_reaches_the_same_optimum(name, form):
         source = ArraySource(form(X), Rows(y, weights, n_classes), intercept=True)
         descent = Descent(source, 500, recipes=[make(source)])
         descent.minimise(Objective(source, penalty), null_model(source), Near(1e-2))
+        was_single = descent.previous.is_single
         result = descent.minimise(Objective(source, penalty), null_model(source), Proof(1e-6))
         expected, probabilities = reference.logistic(X, y, weights, C=2.0)
         best = source.to_params(expected[:, 1:], expected[:, 0])
         found, least = (Objective(source, penalty).evaluate(p).value for p in (result.params, best))
     assert result.converged
-    assert descent.previous.is_single or "float32" not in name
+    assert was_single or "float32" not in name
     assert found == pytest.approx(least, rel=1e-6)
     coef, intercept = source.unshift(result.params)
     scores = X @ coef.T + intercept

@@ -21,7 +21,13 @@ def fit_dual(source: Source, ridge: Array, units: Array) -> Fit:
     if (not alpha or ridge.all()) and (fit := _invert_kernel(block, ridge, units)):
         return fit
     space = RowSpace(block, ridge / (alpha or 1.0))
-    fit = fit_primal(space.source, alpha * space.factors, units)
+
+    def gradient(params: Array) -> Array:
+        """With the residuals of the rows themselves, since the rotation came from their kernel."""
+        residuals = block.matvec(space.expand(params)) - block.rows.targets()
+        return space.source.whole().rmatvec(block.rows.weighted(residuals))
+
+    fit = fit_primal(space.source, alpha * space.factors, units, gradient=gradient)
     return fit._replace(params=space.expand(fit.params))
 
 

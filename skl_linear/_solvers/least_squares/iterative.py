@@ -34,16 +34,24 @@ class Iterative:
         source, centred = self.source, self.centred
         if start is None:
             start = centred.params(np.zeros_like(centred.cross), centred.target_mean)
-        recipes = fixed_recipes(source, centred, not ridge.any() and isinstance(goal, Proof))
+        needs_shortest = not ridge.any() and isinstance(goal, Proof)
+        recipes = fixed_recipes(source, centred, needs_shortest)
         descent = Descent(source, MAX_ITER, recipes=recipes)
         objective = Objective(source, Penalty.of(ridge, source.intercept), SQUARED)
-        return descent.minimise(objective, start, goal)
+        result = descent.minimise(objective, start, goal)
+        # Wide data have many solutions, and scaled steps lead away from the shortest.
+        is_longer = needs_shortest and descent.state.level and source.n_features >= source.n_rows
+        return result._replace(converged=False) if is_longer else result
 
 
 def fit_iterative(source: Source, ridge: Array, units: Array, tol: float) -> Fit:
     whole = Iterative(source)
     split = HoldOut(source, whole.centred, units)
-    trial = Iterative(split.training).fit(ridge, None, Near(TRIAL_TOL)).params
+    trial = (
+        Iterative(split.training)
+        .fit(ridge, None, Near(TRIAL_TOL, source.total_weight / 100))
+        .params
+    )
     # With no penalty, another problem's solution would not be of minimum norm.
     result = whole.fit(ridge, trial if ridge.all() else None, Proof(tol, polish=False))
     (held_out, rows), (fitted, _) = split.scores(trial), split.scores(result.params)

@@ -1,5 +1,7 @@
 """Least squares from the Gram matrix of the columns, for more rows than columns."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..._data import threads
@@ -19,11 +21,19 @@ REFINE_BELOW = 3e-3
 N_REFINEMENTS = 2
 # Leverages cost as much a row as the Gram matrix does, so wide data get fewer representatives.
 SAMPLE_BITS, WIDE_SAMPLE_BITS, WIDE = 11, 10, 40
+# From parameters to the gradient of half the squared error.
+Gradient = Callable[[Array], Array]
 
 
-def fit_primal(source: Source, ridge: Array, units: Array, moments: Moments | None = None) -> Fit:
+def fit_primal(
+    source: Source,
+    ridge: Array,
+    units: Array,
+    moments: Moments | None = None,
+    gradient: Gradient | None = None,
+) -> Fit:
     centred = Centred(moments or Moments.of(source), source.intercept)
-    factor, coef = solve_primal(source, centred, ridge)
+    factor, coef = solve_primal(source, centred, ridge, gradient)
     params = centred.params(coef, centred.target_mean)
     block, weights = sample_rows(source, centred, coef)
     fitted = block.matvec(params)
@@ -31,14 +41,20 @@ def fit_primal(source: Source, ridge: Array, units: Array, moments: Moments | No
     return Fit(params, Scored(block.rows.with_weights(weights), fitted, held_out))
 
 
-def solve_primal(source: Source, centred: Centred, ridge: Array | float) -> tuple[Factor, Array]:
+def solve_primal(
+    source: Source, centred: Centred, ridge: Array | float, gradient: Gradient | None = None
+) -> tuple[Factor, Array]:
+    """A ``gradient`` that is more accurate than the source's own refines the solution."""
     factor, whitened = factor_columns(source, centred, ridge)
-    if whitened is not None:
-        return factor, factor.coefficients(whitened)
-    coef, objective = factor.solve(centred.cross), Objective(source, loss=SQUARED)
-    for _ in range(N_REFINEMENTS * (factor.least_pivot < REFINE_BELOW)):
-        gradient = objective.evaluate(centred.params(coef, centred.target_mean)).gradient
-        coef -= factor.solve(centred.about_mean(gradient) + ridge * coef)
+    coef = factor.solve(centred.cross) if whitened is None else factor.coefficients(whitened)
+    if gradient is None and (whitened is not None or factor.least_pivot >= REFINE_BELOW):
+        return factor, coef
+    gradient = gradient or (
+        lambda params: Objective(source, loss=SQUARED).evaluate(params).gradient
+    )
+    for _ in range(N_REFINEMENTS):
+        slopes = centred.about_mean(gradient(centred.params(coef, centred.target_mean)))
+        coef -= factor.solve(slopes + ridge * coef)
     return factor, coef
 
 

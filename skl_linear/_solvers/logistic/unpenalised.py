@@ -93,7 +93,7 @@ class _OptimumOrSeparation(Proof):
             self.verdict = verified(source, penalty, point.params) or Verdict.UNKNOWN
         if self._is_suspect(state) and not isinstance(self.verdict, Separation):
             self._look_below, self._looked_at = state.decrement / 30, state.spent
-            self._decide(state, 5 * state.decrement, step)
+            self._decide(state, 5 * state.decrement)
         if isinstance(self.verdict, Separation):
             return Result(point.params, True, point)
         result = super().check(state, step)
@@ -108,9 +108,10 @@ class _OptimumOrSeparation(Proof):
         self._decide(state, lost if result.converged else max(lost, 5 * state.decrement))
         return result._replace(converged=result.converged or isinstance(self.verdict, Separation))
 
-    def _decide(self, state: State, small: float, *steps: Array) -> None:
-        guesses = [state.point.params, *steps]
-        self.verdict = decide(self.source, state.objective.penalty, guesses, small, self.spanning)
+    def _decide(self, state: State, small: float) -> None:
+        self.verdict = decide(
+            self.source, state.objective.penalty, state.point.params, small, self.spanning
+        )
 
     def _is_suspect(self, state: State) -> bool:
         if state.decrement > self._look_below or state.rate < SUSPECT_RATE:

@@ -14,6 +14,7 @@ from ..descent import Descent
 from ..goals import Goal, Near, Proof
 from ..policy import is_small
 from ..progress import seen_as
+from ..witness import newton_witness
 from .solution import Solution
 
 # With fewer columns than this, or when the set would hold more than this share, all are used.
@@ -54,10 +55,16 @@ def solve_on_working_set(
         in_use = params[:, :d].any(axis=0) | penalty.unpenalised[:d]
         n_missing = int(np.sum(can_move & ~columns & ~in_use))
         if witness is not None and (not n_missing or n_iter >= max_iter):
-            gap = duality_gap(objective, point, witness)
-            is_proved = gap <= Proof(tol).allowed(objective, point)
-            if is_proved or n_iter >= max_iter:
-                return Solution(params, is_proved, n_iter, gap)
+            gap, allowed = (
+                duality_gap(objective, point, witness),
+                Proof(tol).allowed(objective, point),
+            )
+            if gap > allowed:  # The slopes are rounded otherwise here than on the set.
+                gap = duality_gap(
+                    objective, point, newton_witness(objective, point, witness.step != 0, 1)
+                )
+            if gap <= allowed or n_iter >= max_iter:
+                return Solution(params, gap <= allowed, n_iter, gap)
             proof_tol /= 10
         # After an exact solve the set only grows, so that the rounds must end.
         columns = columns | in_use if is_exact else in_use

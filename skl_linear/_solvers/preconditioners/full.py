@@ -23,19 +23,19 @@ from .sampling import (
 )
 
 
-def _anchored(hessian: Array, penalty: Penalty) -> Array:
-    """The ridge, shape ``(K, p)``, and an anchor for each unconstrained column.
+def _anchored(hessian: Array, ridge: Array, is_flat: Array) -> Array:
+    """The ridge, shape ``(K, p)``, and an anchor for each column that ``is_flat``.
 
     Adding one number to such a column in every class changes nothing. Anchoring one class removes
-    that flat direction, and changes the step along it only.
-    The class with most curvature hides least.
+    that flat direction, and changes the step along it only. It is the class with most curvature,
+    since that would otherwise drown the others' in rounding.
     """
-    diagonal = hessian.diagonal().reshape(-1, len(penalty.ridge))
+    diagonal = hessian.diagonal().reshape(-1, len(ridge))
     ridges = np.empty(diagonal.shape)
-    ridges[:] = penalty.ridge
-    columns = penalty.unconstrained.nonzero()[0]
+    ridges[:] = ridge
+    columns = is_flat.nonzero()[0]
     anchors = diagonal[:, columns].argmax(axis=0)
-    ridges[anchors, columns] = diagonal[anchors, columns]
+    ridges[anchors, columns] += diagonal[anchors, columns] + ridge[columns]
     return ridges
 
 
@@ -43,11 +43,11 @@ class Full(Preconditioner):
     is_whole = True
 
     def __init__(self, hessian: Array, penalty: Penalty, from_all_rows: bool) -> None:
-        ridges = _anchored(hessian, penalty)
-        # In a penalised column the gradient has no part that all classes share, so stiffening that
-        # direction is free, and keeps float32 usable.
+        ridge = penalty.ridge
+        ridges = _anchored(hessian, ridge, np.ones(len(ridge), bool))
+        # Steps are centred, so the ridge on what all classes share is taken out. Then it is flat.
         by_column = np.einsum("kjlj->klj", hessian.reshape(*ridges.shape, *ridges.shape))
-        by_column += by_column.trace() * ((penalty.ridge > 0) / len(ridges) ** 2)
+        by_column -= ridge / len(ridges)
         self.factor = DampedCholesky(hessian, ridges.ravel())
         self.factors = [self.factor]
         self.diagonal = self.factor.diagonal.reshape(ridges.shape)
@@ -131,5 +131,6 @@ class FullRecipe(Recipe):
         hessian, from_all_rows = from_pairs(collected[0], self.source.n_scores), not collected[1]
         if penalty.is_smooth:
             return Full(hessian, penalty, from_all_rows)
-        ridges, stand_in = _anchored(hessian, penalty), penalty.stand_in_curvature
+        ridges = _anchored(hessian, penalty.ridge, penalty.unconstrained)
+        stand_in = penalty.stand_in_curvature
         return Restricted(hessian[np.newaxis], ridges, stand_in, True, from_all_rows)

@@ -46,7 +46,7 @@ class Kernel(Preconditioner):
 
 class KernelRecipe(Recipe):
     def __init__(self, source: Source) -> None:
-        self.source, self.is_whole = source, source.n_scores == 1
+        self.source = source
         n_rows, n_scores = source.n_rows, source.n_scores
         per_column = costs.dense_gram(n_rows)
         if source.is_sparse:

@@ -10,7 +10,7 @@ from ..._typing import Array
 from .base import Restrictable
 
 # With an L1 penalty the free columns may be dependent; this much more diagonal keeps steps finite.
-FIRMING = {"d": 1e-12, "f": 1e-6}
+FIRMING = {"d": 1e-14, "f": 1e-6}
 
 
 class Restricted(Restrictable):
