@@ -21,7 +21,7 @@ from .tables import TABLES, split
 # Smaller data are split several times, and their results averaged.
 SPLITS, SMALL_VALUES = 3, 50_000
 # Above this many columns the CV class's weakest penalties take minutes, so its grid ends sooner.
-WIDE, SHORT_GRID = 700, np.logspace(-5, 0, 11)
+WIDE, SHORT_GRID = 700, np.logspace(-5, -0.5, 10)
 PLACEHOLDER = 999_999_999
 ROWS_PER_COLUMN = 0.5, 1, 2, 3, 6, 20
 

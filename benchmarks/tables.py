@@ -59,8 +59,8 @@ TABLES: dict[str, tuple[Any, int]] = {
     **{name: (partial(load, name), 1500) for name in ("iris", "cancer", "digits", "tissue")},
     **{name: (partial(load, name), 10_000) for name in ("sylva", "diamonds", "tomatoes", "imdb")},
     "flights": (partial(load, "flights"), 100_000),
-    "flights-sparse": (partial(load, "flights-sparse"), 50_000),
-    "fars-sparse": (partial(keel, "fars", one_hot=True), 5000),
+    "flights-sparse": (partial(load, "flights-sparse"), 20_000),
+    "fars-sparse": (partial(keel, "fars", one_hot=True), 2000),
     "mnist5k": (partial(load, "mnist5k"), 3000),
     "fashion": (fashion, 1000),
 }

@@ -247,3 +247,11 @@ def test_the_search_takes_no_more_than_twice_the_memory_of_one_fit(estimator):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 2 * peaks[0]
+
+
+@both_formats
+def test_the_zeros_of_a_rare_column_are_no_placeholder(form):
+    X, y = overlapping(300, 2)
+    X[:, 0] = 0
+    X[:2, 0] = 0.3, 0.30001
+    assert CEELogisticClassifier("auto").fit(form(X), y).penalty_factor_[0] == 0.30001**2

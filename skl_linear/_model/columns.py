@@ -33,7 +33,7 @@ class Columns:
 
     @cached_property
     def spreads(self) -> Array:
-        """Ranges, less any placeholder such as 999999, however many rows hold it."""
+        """Ranges, less any placeholder such as 999999 that under half of the rows hold."""
         source, (low, high) = self.source, self.extremes
         if not np.isfinite(np.square(high - low).sum()):
             raise FloatingPointError("the columns are not finite")
@@ -55,9 +55,10 @@ class Columns:
             next_low, next_high = _extremes(
                 source, lambda b: (b if is_most else b.columns(doubtful)).extremes(ends)
             )
-            low, high = low.copy(), high.copy()
-            drops_high = (next_high > ends[0]) & (next_high < inner[0][doubtful])
-            drops_low = (next_low < ends[1]) & (next_low > inner[1][doubtful])
+            means = self.centred.moments.class_sums.sum(axis=0)[doubtful] / self.centred.weight
+            low, high, is_low = low.copy(), high.copy(), 2 * means < ends[0] + ends[1]
+            drops_high = is_low & (next_high > ends[0]) & (next_high < inner[0][doubtful])
+            drops_low = ~is_low & (next_low < ends[1]) & (next_low > inner[1][doubtful])
             high[doubtful[drops_high]] = next_high[drops_high]
             low[doubtful[drops_low]] = next_low[drops_low]
         return self._widths(low, high)

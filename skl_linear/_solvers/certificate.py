@@ -29,13 +29,6 @@ class Witness(NamedTuple):
 def duality_gap(objective: Objective, point: Point, witness: Witness) -> float:
     """``point`` must have been evaluated in float64."""
     assert not point.is_single
-    of_rows, gradient, rounding = dual_point(objective, point, witness)
-    # Neither loss nor penalty is ever negative, so the objective itself is a bound too.
-    return float(np.fmin(of_rows + penalty_gap(objective, point, gradient, rounding), point.value))
-
-
-def dual_point(objective: Objective, point: Point, witness: Witness) -> tuple[float, Array, Array]:
-    """The rows' part of the gap; r plus the ridge's slope; and the rounding in r."""
     loss, n_scores = objective.loss, len(point.params)
     both = np.concatenate((point.params, witness.step))
 
@@ -47,7 +40,9 @@ def dual_point(objective: Objective, point: Point, witness: Witness) -> tuple[fl
 
     of_rows, correction, sizes = thinned(objective.source, witness.every).sum(visit)
     # r is a sum of terms of these sizes. Within their rounding, it is exact for X a few bits off.
-    return of_rows, point.gradient + correction, ROUNDING * sizes
+    gap = of_rows + penalty_gap(objective, point, point.gradient + correction, ROUNDING * sizes)
+    # Neither loss nor penalty is ever negative, so the objective itself is a bound too.
+    return float(np.fmin(gap, point.value))
 
 
 def penalty_gap(

@@ -119,7 +119,7 @@ class Proof(Goal):
         return None
 
     def settle(self, state: State) -> Result:
-        witness = newton_witness(state.objective, state.point, best_effort(state), 1, refinements=3)
+        witness = newton_witness(state.objective, state.point, best_effort(state), 1)
         return self._attempt(state, witness)
 
     def _worthwhile_attempt(self, state: State, step: Array, allowed: float) -> Result:

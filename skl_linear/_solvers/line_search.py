@@ -41,7 +41,7 @@ def search(
         params = penalty.clip(point.params + length * step)
         trial = objective.evaluate(params, collect, single, point.value + 2 * rounding)
         end = _End(length, trial.value - point.value, float(np.vdot(trial.gradient, step)) + tilt)
-        if objective.loss is SQUARED and end.slope > slope:
+        if objective.loss is SQUARED and end.slope > STILL_STEEP * slope:
             return _vertex(objective, point, trial, slope, end.slope), count
         # The objective is positive, so no slope is taken to predict more than twice all of it.
         enough = SUFFICIENT * max(min(length * slope, 0.0), -2 * point.value)

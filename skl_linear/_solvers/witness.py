@@ -15,7 +15,7 @@ from .._floats import ROUNDING
 from .._linalg.cholesky import DampedCholesky
 from .._model.objective import Objective, Point
 from .._typing import Array
-from .certificate import Witness, dual_point, penalty_gap
+from .certificate import Witness, penalty_gap
 from .policy import iteration_cost
 from .preconditioners.base import MAX_VALUES
 from .state import State
@@ -31,9 +31,7 @@ def thinning(n_rows: float, n_parameters: int) -> int:
     return min(int(n_rows // (ROWS_PER_PARAMETER * n_parameters + LEAST_ROWS)), MOST_THINNING) | 1
 
 
-def newton_witness(
-    objective: Objective, point: Point, among: Array, every: int, refinements: int = 0
-) -> Witness:
+def newton_witness(objective: Objective, point: Point, among: Array, every: int) -> Witness:
     """Newton's step in the parameters marked in ``among``, on one row in ``every``."""
     loss, penalty, params = objective.loss, objective.penalty, point.params
     step = np.zeros(params.shape)
@@ -46,9 +44,6 @@ def newton_witness(
         factor = DampedCholesky(thinned(objective.source, every).sum(visit, large=True), ridge)
         slope = penalty.slope(params, point.gradient)
         step[among] = -factor.solve(slope[among])
-        for _ in range(refinements):
-            gradient = dual_point(objective, point, Witness(step, every))[1] + penalty.ridge * step
-            step[among] -= factor.solve((gradient - point.gradient + slope)[among])
     return Witness(step, every)
 
 

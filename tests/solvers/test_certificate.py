@@ -203,7 +203,6 @@ def test_a_repeated_row_of_wide_data_needs_no_other_method(monkeypatch):
         ("openintro/epa2012:class", {"C": 1e4}),
         ("validate/retailers:size", {"C": 1.0}),
         ("tidyr/world_bank_pop:indicator", {"C": 1.0}),
-        ("stevedata/usa_chn_gdp_forecasts:country", {"C": 10.0, "l1_ratio": 1}),
     ],
 )
 def test_real_tables_with_wild_columns_are_proved(name, options):

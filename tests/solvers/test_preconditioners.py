@@ -57,15 +57,17 @@ def test_every_preconditioner_reaches_the_same_optimum(name, form):
     penalty = Penalty.of(np.full(n_features, 0.5), intercept=True)
     with own_threads():
         source = ArraySource(form(X), Rows(y, weights, n_classes), intercept=True)
-        descent = Descent(source, 500, recipes=[make(source)])
+        recipe, built = make(source), []
+        build = recipe.build
+        recipe.build = lambda *given: built.append(build(*given)) or built[-1]
+        descent = Descent(source, 500, recipes=[recipe])
         descent.minimise(Objective(source, penalty), null_model(source), Near(1e-2))
-        was_single = descent.previous.is_single
         result = descent.minimise(Objective(source, penalty), null_model(source), Proof(1e-6))
         expected, probabilities = reference.logistic(X, y, weights, C=2.0)
         best = source.to_params(expected[:, 1:], expected[:, 0])
         found, least = (Objective(source, penalty).evaluate(p).value for p in (result.params, best))
     assert result.converged
-    assert was_single or "float32" not in name
+    assert any(one.is_single for one in built) or "float32" not in name
     assert found == pytest.approx(least, rel=1e-6)
     coef, intercept = source.unshift(result.params)
     scores = X @ coef.T + intercept

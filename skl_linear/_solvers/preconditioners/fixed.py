@@ -21,8 +21,6 @@ HEAVY_COLUMNS = 1000
 class Fixed(Preconditioner):
     """Diagonal in the centred columns, except for a ``factor`` over the ``heavy`` ones."""
 
-    is_crude = True
-
     def __init__(
         self, centred: Centred, diagonal: Array, heavy: Array, factor: DampedCholesky | None
     ) -> None:
@@ -67,7 +65,10 @@ class FixedRecipe(Recipe):
             factor = DampedCholesky(Centred(moments, centred.intercept).gram(), ridge[self.heavy])
         self.price = np.inf  # There is nothing to refresh.
         return Fixed(
-            centred, diagonal if self.scales else 0 * ridge + diagonal.mean(), self.heavy, factor
+            centred,
+            diagonal if self.scales else 0 * ridge + np.median(diagonal[centred.varies]),
+            self.heavy,
+            factor,
         )
 
 
