@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._callbacks import CallbackSupportMixin
 from ._data.scoring import map_scores
-from ._geometry.unwrap import dense_coef
 from ._model.softmax import log_softmax, softmax, winners
+from ._pipelines.unwrap import dense_coef
 from ._typing import Array, Matrix
 from ._validation.features import (
     check_features,

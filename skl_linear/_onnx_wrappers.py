@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
-from ._geometry.unwrap import final_step
+from ._pipelines.unwrap import unwrap
 
 # These put out whatever their classifier does.
 TRANSPARENT = Pipeline, GridSearchCV
@@ -68,7 +68,7 @@ def _fault(wrapper: Any, gives_scores: bool, was_asked: bool) -> str | None:
         if not allowed.issuperset(wrapper.stack_method_):
             return 'it stacks other columns. Use stack_method="predict_proba"'
     if isinstance(wrapper, OneVsRestClassifier) and not (gives_scores or wrapper.multilabel_):
-        inner = (final_step(member)[0] for member in wrapper.estimators_)
+        inner = (unwrap(member).classifier for member in wrapper.estimators_)
         if len({getattr(member, "temperature_", 1.0) for member in inner}) > 1:
             return (
                 "it predicts by probability, where Python predicts by score. Fit the classifier "

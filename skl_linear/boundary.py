@@ -13,7 +13,8 @@ from ._data.scoring import map_scores
 from ._geometry.envelope import upper_envelope
 from ._geometry.equation import equation
 from ._geometry.polygons import Tiling
-from ._geometry.unwrap import unwrap
+from ._pipelines.trace import Trace
+from ._pipelines.unwrap import dense_coef, unwrap_linear
 from ._typing import Array, Matrix
 from ._validation.features import by_position, check_columns, column_peaks, explain_values
 from ._validation.parameters import check_limits, check_number
@@ -91,24 +92,36 @@ class DecisionBoundary:
         )
 
     @classmethod
-    def from_estimator(cls, estimator: Any) -> "DecisionBoundary":
+    def from_estimator(
+        cls, estimator: Any, values: Mapping[Any, Any] | None = None
+    ) -> "DecisionBoundary":
         """Find the boundary of a wrapped classifier, in the units and names of its input.
 
         Parameters
         ----------
         estimator : fitted estimator
-            One of this package's classifiers, inside any nesting of: a ``Pipeline`` of standard,
-            min-max, max-abs and robust scalers; a refitted search; ``FrozenEstimator``;
-            ``FixedThresholdClassifier``; ``TunedThresholdClassifierCV``.
+            One of this package's classifiers, inside any nesting of refitted searches,
+            ``FrozenEstimator``, threshold classifiers and pipelines of affine steps: scalers,
+            imputers, encoders, selectors, PCA, truncated SVD, column transformers and unions.
+        values : mapping, default=None
+            Input columns to hold fixed, by name or index. Every encoded column must be held.
 
         Returns
         -------
         DecisionBoundary
-            The boundary of ``estimator.predict``.
+            The boundary of ``estimator.predict`` in the other columns, for rows with no gaps.
         """
-        coef, intercept, names, threshold, classifier = unwrap(estimator)
+        model, values = unwrap_linear(estimator), {} if values is None else dict(values)
+        classifier, names = model.classifier, getattr(model.first, "feature_names_in_", None)
+        coef, intercept = dense_coef(classifier), np.atleast_1d(classifier.intercept_)
+        if model.steps or values:
+            free, coef, intercept = Trace(model).linear_model(values)
+            names = (
+                names[free] if names is not None else [f"x{i}" for i in free] if values else None
+            )
+        intercept = np.broadcast_to(intercept, len(coef))
         temperature = getattr(classifier, "temperature_", 1.0)
-        return cls(coef, intercept, classifier.classes_, names, temperature, threshold)
+        return cls(coef, intercept, classifier.classes_, names, temperature, model.threshold())
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise AttributeError("A DecisionBoundary is immutable.")

@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from ._base import LinearClassifier, Packable
 from ._callbacks import iteration_by_iteration, reports_progress, root_task
 from ._data.source import Source
-from ._geometry.unwrap import dense_coef
 from ._messages import firth_refusal, warn_fallback, warn_unconverged
+from ._pipelines.unwrap import dense_coef
 from ._solvers.logistic.firth import solve_firth
 from ._solvers.logistic.solution import Solution
 from ._tuning.defaults import Penalised, fit_logistic

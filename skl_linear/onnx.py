@@ -1,4 +1,4 @@
-"""ONNX export, with the ``onnx`` extra. Importing this module registers the four estimators.
+"""ONNX export, with the ``onnx`` extra. Importing this module registers the estimators.
 
 After that, ``skl2onnx.to_onnx`` and ``convert_sklearn`` take them, alone or in a wrapper.
 """
@@ -11,8 +11,9 @@ from skl2onnx import to_onnx, update_registered_converter
 from skl2onnx.common.data_types import DoubleTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
-from ._geometry.unwrap import dense_coef
 from ._onnx_wrappers import needs_scores
+from ._pipelines.unwrap import dense_coef
+from .drop_in import LogisticRegression, RidgeClassifier
 from .least_squares import LeastSquaresOneOfKClassifier
 from .least_squares_cv import LeastSquaresOneOfKClassifierCV
 from .logistic import CEELogisticClassifier
@@ -40,15 +41,17 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     def was_asked(estimator: Any) -> bool:
         return bool(container.get_options(estimator, fail=False).get("raw_scores"))
 
-    coef, intercept = dense_coef(model), model.intercept_
+    coef, intercept = dense_coef(model), np.atleast_1d(model.intercept_)
     if len(coef) == 1:  # skl2onnx gives two classes the scores -z and z.
         coef, intercept = coef * [[-1], [1]], intercept * [-1, 1]
     rows = node("Cast", operator.inputs[0].full_name, to=TensorProto.DOUBLE)
     scores = node("Add", node("MatMul", rows, constant(coef.T)), constant(intercept))
     result, converted = scores, [each.raw_operator for each in scope.operators.values()]
-    if not needs_scores(model, converted, was_asked):
+    if not needs_scores(model, converted, was_asked) and hasattr(model, "predict_proba"):
         # The sigmoid of z is the softmax of -z/2 and z/2.
-        temperature = getattr(model, "temperature_", 1.0) * len(coef) / len(model.intercept_)
+        temperature = getattr(model, "temperature_", 1.0) * (
+            2 if len(coef) > len(dense_coef(model)) else 1
+        )
         result = node("Softmax", node("Div", scores, constant(np.array([temperature]))), axis=1)
     is_double = isinstance(probabilities.type, DoubleTensorType)
     kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
@@ -66,6 +69,8 @@ for _estimator in (
     CEELogisticClassifierCV,
     LeastSquaresOneOfKClassifier,
     LeastSquaresOneOfKClassifierCV,
+    LogisticRegression,
+    RidgeClassifier,
 ):
     update_registered_converter(
         _estimator,

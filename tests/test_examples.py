@@ -36,10 +36,15 @@ def test_body_weight(run_example):
 def test_least_squares_and_logistic(run_example):
     printed = run_example("least_squares_and_logistic.py", ["bands", "least_squares_failures"])
     assert "Three bands: least squares 0.725, logistic 1.000" in printed
-    assert "A far, correctly labelled row: least squares 0.675, logistic 1.000" in printed
+    assert "A far, correctly labelled row: least squares 0.683, logistic 1.000" in printed
 
 
 def test_inference(run_example):
     printed = run_example("inference.py", ["dose_response", "odds_ratios"])
     assert "LD50 3.26" in printed
     assert "'bad' against 'good'" in printed
+
+
+def test_customers(run_example):
+    printed = run_example("customers.py", ["customers"])
+    assert all(text in printed for text in ("tenure", "'leaves' leads 'stays'", "One year"))

@@ -6,7 +6,12 @@ from scipy import optimize, sparse, stats
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 
 from skl_linear import CEELogisticClassifier, CEELogisticClassifierCV, LeastSquaresOneOfKClassifier
 from skl_linear.datasets import make_two_class_weights
@@ -148,7 +153,7 @@ def test_a_pipeline_gives_its_feature_names_which_stay_text_in_html():
     imputing = make_pipeline(encode, SimpleImputer(), CEELogisticClassifier()).fit(X, y)
     assert boundary_interval(imputing, X, y, values={"kind": "a"}).bounded
     with pytest.raises(ValueError, match="'kind' is not numeric"):
-        boundary_interval(imputing, X, y, feature="<b>")
+        boundary_interval(imputing, X, y, feature="kind")
 
 
 @pytest.mark.parametrize("function", [summarize, boundary_interval])
@@ -287,11 +292,6 @@ def test_boundary_interval_explains_misuse():
     X, y = overlapping(200, 2)
     with pytest.raises(ValueError, match="feature="):
         boundary_interval(CEELogisticClassifier().fit(X, y), X, y)
-    curved = make_pipeline(PolynomialFeatures(include_bias=False), CEELogisticClassifier()).fit(
-        X, y
-    )
-    with pytest.raises(ValueError, match="not linear in column 0"):
-        boundary_interval(curved, X, y, feature=0)
     twins = X[:, [0, 0]]
     with pytest.raises(ValueError, match="not identified"):
         boundary_interval(CEELogisticClassifier().fit(twins, y), twins, y, feature=0)
@@ -310,3 +310,24 @@ def test_intervals_cover_about_95_percent():
         _, low, high = boundary_interval(model, X, y)
         covered.append([*(a < 1.5 < b for a, b in slopes), low < 0.4 < high])
     assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.03)
+
+
+@pytest.mark.parametrize("method", ["fieller", "delta", "profile"])
+def test_an_interval_through_a_logarithm_is_that_of_the_logarithm(method):
+    X, y = overlapping(400, 1)
+    plain = boundary_interval(CEELogisticClassifier().fit(X, y), X, y, method=method)
+    curved = make_pipeline(FunctionTransformer(np.log), CEELogisticClassifier()).fit(np.exp(X), y)
+    found = boundary_interval(curved, np.exp(X), y, method=method)
+    centre = np.exp(plain.estimate)
+    expected = centre * (1 + np.array([*plain]) - plain.estimate)
+    assert_allclose([*found], expected if method == "delta" else np.exp([*plain]), rtol=1e-4)
+
+
+def test_a_curve_that_crosses_twice_says_so():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-3, 3, (2000, 1))
+    y = X[:, 0] ** 2 - 2 + rng.logistic(size=2000) > 0
+    curved = make_pipeline(PolynomialFeatures(include_bias=False), CEELogisticClassifier())
+    found = boundary_interval(curved.fit(X, y), X, y)
+    assert_allclose(np.abs(found.crossings), [2**0.5] * 2, atol=0.15)
+    assert found.low < found.estimate < found.high

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import skl_linear
-from skl_linear import datasets, inference, plot
+from skl_linear import datasets, drop_in, inference, inspection, plot
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PUBLIC = [
     getattr(module, name)
-    for module in (skl_linear, datasets, inference, plot)
+    for module in (skl_linear, datasets, drop_in, inference, inspection, plot)
     for name in module.__all__
 ]
 

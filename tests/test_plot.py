@@ -183,7 +183,9 @@ def test_the_forest_plot_shows_the_odds_ratios(n_classes):
     display.figure_.canvas.draw()
     drawn = np.array(display.intervals_[n_classes - 1].lines[0].get_xdata(), float)
     assert_allclose(drawn, np.atleast_2d(display.summary.odds_ratio)[-1, 1:] ** 2)
-    assert [text.get_text() for text in display.ax_.texts] == ["not identified"] * 2
+    texts = [text.get_text() for text in display.ax_.texts]
+    assert texts.count("not identified") == 2
+    assert any(text.startswith(f"{drawn[0]:#.3g} (") for text in texts)
 
 
 def test_values_may_be_a_series_and_every_figure_pickles():

@@ -21,7 +21,7 @@ fit, surface, contours = (
 )
 BoundaryDisplay.from_estimator(model, X, y, ax=fit)
 fit.set_xlabel("body weight")
-loss = LossSurfaceDisplay.from_estimator(model, X, y, xlim=(0, 15), ylim=(-15, 0), ax=contours)
+loss = LossSurfaceDisplay.from_estimator(model, X, y, ax=contours)
 loss.plot(surface, kind="surface")
 for ax in surface, contours:
     ax.set_xlabel("slope")

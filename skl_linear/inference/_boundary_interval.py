@@ -1,16 +1,19 @@
 """A confidence interval for where the boundary lies along one feature."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.special import expit, logit
 
+from .._pipelines.inputs import Inputs
 from .._typing import Array, Matrix
 from .._validation.parameters import check_choice, check_number
+from ._curve import Curve
 from ._likelihood import Likelihood, likelihood_of
-from ._line import Line, line_through
 from ._profile import MAX_STEPS, extreme
 from ._summarize import check_method, normal_quantile
 
@@ -29,6 +32,9 @@ class BoundaryInterval:
         False when the slope cannot be told from zero, so that the limits are infinite.
     excluded : pair of floats or None
         For an unbounded Fieller interval, the stretch of values that the data still rule out.
+    crossings : tuple of float
+        Every value that gives the probability. Through a curved pipeline there may be several, and
+        ``estimate`` is the one nearest the column's mean.
     probability, level, method
         As asked for.
     """
@@ -41,8 +47,9 @@ class BoundaryInterval:
     probability: float
     level: float
     method: str
-    #: The score is ``line @ [1, x - origin]``, and ``line`` has this covariance.
-    _score: tuple[float, Array, Array] = field(repr=False)
+    crossings: tuple[float, ...]
+    #: From values of the feature to the scores there and their standard errors.
+    _scores: Callable[[Array], tuple[Array, Array]] = field(repr=False)
 
     def __iter__(self) -> Any:
         return iter((self.estimate, self.low, self.high))
@@ -58,12 +65,12 @@ class BoundaryInterval:
         Returns
         -------
         low, high : ndarray of shape (n,)
-            They cross ``probability`` at Fieller's limits.
+            They cross ``probability`` at Fieller's limits. Through a curved pipeline they are NaN
+            outside the column's range.
         """
-        origin, line, covariance = self._score
-        rows = np.column_stack(np.broadcast_arrays(1.0, np.asarray(values, float) - origin))
-        margin = normal_quantile(self.level) * np.sqrt(np.sum(rows @ covariance * rows, axis=1))
-        return expit(rows @ line - margin), expit(rows @ line + margin)
+        scores, errors = self._scores(np.atleast_1d(np.asarray(values, float)))
+        margin = normal_quantile(self.level) * errors
+        return expit(scores - margin), expit(scores + margin)
 
 
 def boundary_interval(
@@ -84,7 +91,7 @@ def boundary_interval(
     Parameters
     ----------
     estimator : fitted estimator
-        As for `summarize`, with two classes. A pipeline must be linear in ``feature``.
+        As for `summarize`, with two classes. A pipeline may be curved.
     X, y, sample_weight
         The data that it was fitted to, as for `summarize`.
     probability : float, default=0.5
@@ -94,9 +101,9 @@ def boundary_interval(
     method : {"fieller", "delta", "profile"}, default="fieller"
         Delta is symmetric and always bounded, so it flatters a weak slope.
     feature : str or int, default=None
-        A column of X. By default the only one that ``values`` leaves out.
+        A column of X. By default the only numeric one that ``values`` leaves out.
     values : mapping, default=None
-        Where to hold the other columns of X. Numeric ones left out are held at their means.
+        Where to hold the other columns of X. Any left out are at their mean or commonest level.
     covariance : {"model", "robust"}, default="model"
         As for `summarize`.
 
@@ -121,33 +128,65 @@ def boundary_interval(
     with likelihood_of(estimator, X, y, sample_weight, covariance) as likelihood:
         if likelihood.original.n_classes > 2:
             raise ValueError("boundary_interval needs two classes. Fit the pair that you want.")
-        line = line_through(
-            estimator, X, sample_weight, feature, {} if values is None else dict(values)
-        )
-        contrasts = _contrasts(likelihood, line)
-        score, spread = (
-            contrasts @ likelihood.estimates,
-            contrasts @ likelihood.covariance @ contrasts.T,
-        )
-        crossing = (target - score[0]) / score[1]
-        ends, excluded = _wald_ends(score[1], spread, crossing, quantile, method == "delta")
-        if method == "profile":
-            ends, excluded = _profile_ends(likelihood, contrasts, target, crossing, quantile), None
-    low, high = (float(line.origin + end) for end in ends)
-    gap = excluded and (float(line.origin + excluded[0]), float(line.origin + excluded[1]))
-    found = float(line.origin + crossing), low, high, bool(np.isfinite(ends).all()), gap
-    return BoundaryInterval(*found, probability, level, method, (line.origin, score, spread))
+        curve = Curve(Inputs(estimator, X, sample_weight), likelihood, feature, values)
+        found = (_on_line if curve.is_straight else _on_curve)(curve, target, quantile, method)
+    estimate, (low, high), excluded, crossings, scores = found
+    ends = float(low), float(high), bool(np.isfinite([low, high]).all()), excluded
+    return BoundaryInterval(float(estimate), *ends, probability, level, method, crossings, scores)
 
 
-def _contrasts(likelihood: Likelihood, line: Line) -> Array:
-    """The score at the line's origin, and its slope, as weights on the estimates."""
-    contrasts, identified = likelihood.contrast(np.column_stack((line.rows, [1.0, 0.0])))
-    if not identified.all() or not contrasts[1].any():
+def _on_line(curve: Curve, target: float, quantile: float, method: str) -> tuple[Any, ...]:
+    likelihood, (origin, contrasts) = curve.likelihood, curve.line()
+    line, spread = contrasts @ likelihood.estimates, contrasts @ likelihood.covariance @ contrasts.T
+    crossing = (target - line[0]) / line[1]
+    ends, excluded = _wald_ends(line[1], spread, crossing, quantile, method == "delta")
+    if method == "profile":
+        ends, excluded = _profile_ends(likelihood, contrasts, target, crossing, quantile), None
+    excluded = excluded and (float(origin + excluded[0]), float(origin + excluded[1]))
+    estimate, scores = float(origin + crossing), partial(_line_scores, origin, line, spread)
+    return estimate, origin + np.array(ends), excluded, (estimate,), scores
+
+
+def _line_scores(origin: float, line: Array, spread: Array, values: Array) -> tuple[Array, Array]:
+    rows = np.column_stack((np.ones(len(values)), values - origin))
+    return rows @ line, np.sqrt(np.sum(rows @ spread * rows, axis=1))
+
+
+def _on_curve(curve: Curve, target: float, quantile: float, method: str) -> tuple[Any, ...]:
+    """The limits are where the score's own interval first leaves the target."""
+    likelihood, crossings = curve.likelihood, curve.crossings(target)
+    if not crossings:
         raise ValueError(
-            "The boundary is not identified along this feature at these values, because columns "
-            "depend on each other. Drop the redundant ones, or hold them at values that agree."
+            f"No value of {curve.inputs.names[curve.column]!r} within its range gives that "
+            "probability. Hold the other columns elsewhere with values=, or change probability."
         )
-    return contrasts
+    estimates, centre = likelihood.estimates, curve.base[curve.column]
+    estimate = min(crossings, key=lambda crossing: abs(crossing - centre))
+
+    def errors(contrasts: Array) -> Array:
+        return np.sqrt(np.sum(contrasts @ likelihood.covariance * contrasts, axis=-1))
+
+    def excess(contrast: Array) -> float:
+        side = np.sign(contrast @ estimates - target) or 1.0
+        if method == "profile" and np.isfinite(side):
+            return side * (contrast @ extreme(likelihood, -side * contrast, quantile) - target)
+        return side * (contrast @ estimates - target) - quantile * errors(contrast)
+
+    nudge = 1e-6 * np.ptp(curve.grid)
+    before, at, after = curve.contrasts(estimate + nudge * np.array([-1, 0, 1]))
+    reach = quantile * errors(at) / abs((after - before) @ estimates / (2 * nudge))
+    steps = np.array([-1, 1]) * min(reach, np.ptp(curve.grid)) / 4
+    ends = (
+        estimate + reach * np.array([-1, 1])
+        if method == "delta"
+        else [curve.limit(estimate, step, excess) for step in steps]
+    )
+    table = curve.contrasts() @ estimates, errors(curve.contrasts())
+    return estimate, ends, None, tuple(crossings), partial(_curve_scores, curve.grid, table)
+
+
+def _curve_scores(grid: Array, table: tuple[Array, Array], values: Array) -> Any:
+    return CubicSpline(grid, table, axis=1, extrapolate=False)(values)
 
 
 def _wald_ends(

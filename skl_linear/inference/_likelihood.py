@@ -12,12 +12,12 @@ from .._data.block import Block
 from .._data.products import sum_arrays
 from .._data.source import Source
 from .._data.threads import Largest
-from .._geometry.unwrap import dense_coef, final_step
 from .._linalg.cholesky import DampedCholesky
 from .._linalg.independent import Independent, is_clearly_independent, order_refusal
 from .._model.firth import FirthObjective
 from .._model.objective import Objective, Point
 from .._model.softmax import softmax
+from .._pipelines.unwrap import dense_coef, unwrap
 from .._solvers.descent import Descent
 from .._solvers.goals import Near, Result
 from .._solvers.preconditioners.confined import Whole
@@ -46,13 +46,14 @@ def likelihood_of(
     covariance: str = "model",
     reference: Any = None,
 ) -> Iterator["Likelihood"]:
-    model, steps, names = final_step(estimator)
-    _refuse_invalid(model)
+    unwrapped = unwrap(estimator)
+    _refuse_invalid(model := unwrapped.classifier)
+    names = unwrapped.feature_names
     if model.firth and covariance == "robust":
         raise ValueError('A Firth fit has no robust covariance. Use covariance="model".')
-    for step in steps:
-        X = step.transform(X)
-    X, _ = check_columns(X, model.n_features_in_, getattr(model, "feature_names_in_", None))
+    X, _ = check_columns(
+        unwrapped.transform(X), model.n_features_in_, getattr(model, "feature_names_in_", None)
+    )
     data = TrainingData(X, y, sample_weight, None)
     if data.classes.tolist() != model.classes_.tolist() or np.any(
         np.abs(data.class_totals - model.class_totals_) > 1e-9 * model.class_totals_

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, logit, ndtri
 
+from .._pipelines.trace import Trace
+from .._pipelines.unwrap import unwrap
 from .._typing import Array, Matrix
 from .._validation.parameters import check_choice, check_number
 from .._validation.text import listing
@@ -88,6 +90,7 @@ def summarize(
         firth=bool(likelihood.model.firth),
         fit_intercept=likelihood.original.intercept,
         notes=notes,
+        factors=_factors(estimator, likelihood.names),
         **statistics,
     )
 
@@ -166,3 +169,21 @@ def _why_unidentified(likelihood: Likelihood) -> tuple[str, ...]:
         for cause, found in causes.items()
         if found.any()
     )
+
+
+def _factors(estimator: Any, names: list[str]) -> tuple[tuple[str, Any, dict[str, Any]], ...]:
+    if not (model := unwrap(estimator)).steps:
+        return ()
+    trace, found = Trace(model), []
+    matrix = trace.features.matrix
+    single = np.flatnonzero(np.diff(matrix.indptr) == 1)
+    own = {int(matrix.indices[matrix.indptr[feature]]): names[feature] for feature in single}
+    for column in sorted(trace.encoded):
+        levels = {term: level for term, (at, level) in trace.levels.items() if at == column}
+        left_out = [level for term, level in levels.items() if term not in own]
+        if len(left_out) == 1:
+            name = f"x{column}" if trace.names is None else trace.names[column]
+            found.append(
+                (name, left_out[0], {own[t]: level for t, level in levels.items() if t in own})
+            )
+    return tuple(found)

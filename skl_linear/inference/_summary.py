@@ -1,6 +1,5 @@
 """The result of `summarize`, and its text, HTML and data-frame forms."""
 
-import html
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from .._tables import Tabular
 from .._typing import Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Summary:
+class Summary(Tabular):
     """A logistic fit's coefficient table and statistics. Print it, or call `to_frame`.
 
     For two classes each array has one entry a term. For more it has a row for each of ``classes``.
@@ -30,6 +30,8 @@ class Summary:
         ``z`` and ``p_value`` are Wald's, whichever intervals were asked for.
     conf_int : ndarray
         The coefficients' lower and upper limits, along a last axis.
+    factors : tuple
+        For each one-hot coded input column: its name, its reference level, and each term's level.
     notes : tuple of str
         Why any terms are not identified, and what to drop.
     level, intervals, covariance, firth, fit_intercept
@@ -64,6 +66,7 @@ class Summary:
     lr_df: int
     lr_p_value: float
     notes: tuple[str, ...] = ()
+    factors: tuple[tuple[str, Any, dict[str, Any]], ...] = ()
 
     @property
     def identified(self) -> Array:
@@ -106,58 +109,11 @@ class Summary:
         """The share of the null model's log-likelihood that the features remove."""
         return 1 - self.log_likelihood / self.null_log_likelihood
 
-    def to_frame(self) -> Any:
-        """Make the table a data frame.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Indexed by term or, for three or more classes, by class and term.
-        """
-        import pandas as pd
-
-        index = pd.Index(self.terms, name="term")
+    def _frame(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        index = {"term": self.terms * len(self.classes)}
         if len(self.classes) > 1:
-            index = pd.MultiIndex.from_product((self.classes, self.terms), names=("class", "term"))
-        return pd.DataFrame(
-            {name: values.ravel() for name, values in self._columns().items()}, index
-        )
-
-    def to_html(self) -> str:
-        """Make the table HTML.
-
-        Returns
-        -------
-        str
-            With every name escaped.
-        """
-
-        def row(cells: list[str], tag: str) -> str:
-            return (
-                "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-            )
-
-        parts = [f"<p>{html.escape(self._title())}</p>"]
-        for caption, (header, *body) in self._tables():
-            rows = "".join(row(cells, "td") for cells in body)
-            parts.append(
-                f"<table><caption>{html.escape(caption)}</caption>"
-                f"<thead>{row(header, 'th')}</thead><tbody>{rows}</tbody></table>"
-            )
-        return "\n".join([*parts, f"<p>{'<br>'.join(map(html.escape, self._footer()))}</p>"])
-
-    _repr_html_ = to_html
-
-    def __repr__(self) -> str:
-        lines = [self._title()]
-        for caption, rows in self._tables():
-            first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-            lines += ["", caption]
-            for name, *cells in rows:
-                lines.append(
-                    "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-                )
-        return "\n".join([*lines, "", *self._footer()])
+            index = {"class": tuple(k for k in self.classes for _ in self.terms)} | index
+        return index, {name: values.ravel() for name, values in self._columns().items()}
 
     def _columns(self) -> dict[str, Array]:
         names = "coef", "std_err", "z", "p_value"

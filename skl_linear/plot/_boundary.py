@@ -1,5 +1,6 @@
-"""The exact boundary in one feature or two, over the data."""
+"""The boundary in one feature or two, or in the model's own plane, over the data."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -9,16 +10,17 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy.special import expit
 
-from .._geometry.unwrap import unwrap
+from .._pipelines.inputs import Inputs
 from .._typing import Array, Matrix
+from .._validation.labels import codes_among
 from .._validation.parameters import check_choice, check_limits
-from .._validation.weights import check_sample_weight
 from ..boundary import DecisionBoundary
 from ..inference import BoundaryInterval, boundary_interval
 from . import _layers as layers
-from ._rows import check_rows, columns, padded_limits
-from ._slices import choose_slice, in_order, rows_on_slice
-from ._style import INK, add_legend, axes_or_new, colour, label_axes, marker, shorten
+from ._plane import plane_view
+from ._rows import padded_limits
+from ._slices import CurvedBoundary, rows_on_slice, slice_view
+from ._style import INK, PLAIN, add_legend, axes_or_new, colour, label_axes, marker, shorten
 
 
 class BoundaryDisplay:
@@ -40,6 +42,8 @@ class BoundaryDisplay:
         Says where any other features are held.
     interval : BoundaryInterval, default=None
         With one feature, an interval for the boundary, drawn with a band round the curve.
+    differs : ndarray of shape (n_samples,), default=None
+        Marks the rows whose prediction is not the class of the region under them.
 
     Attributes
     ----------
@@ -52,6 +56,8 @@ class BoundaryDisplay:
         With one feature; otherwise empty.
     points_ : dict
         A scatter for each class in the data, or one of the "observed" proportions.
+    rings_ : matplotlib PathCollection or None
+        Round the rows whose prediction is not the class of the region under them.
     band_, interval_ : matplotlib artists or None
     shading_ : matplotlib AxesImage or None
     legend_ : matplotlib Legend or None
@@ -76,8 +82,10 @@ class BoundaryDisplay:
         response: str = "probability",
         note: str = "",
         interval: BoundaryInterval | None = None,
+        differs: Array | None = None,
     ) -> None:
         self.boundary = boundary
+        self.differs = differs
         self.X = X
         self.codes = codes
         self.weights = weights
@@ -93,7 +101,7 @@ class BoundaryDisplay:
         y: Any = None,
         *,
         features: Sequence[str | int] | str | int | None = None,
-        values: Mapping[str | int, float] | None = None,
+        values: Mapping[str | int, Any] | None = None,
         response: str = "auto",
         interval: str | None = None,
         level: float = 0.95,
@@ -106,16 +114,17 @@ class BoundaryDisplay:
         Parameters
         ----------
         estimator : fitted estimator
-            Anything that `DecisionBoundary.from_estimator` takes.
+            One of this package's classifiers, alone or inside any pipeline, curved ones too.
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             The rows. They set the window.
         y : array-like of shape (n_samples,), default=None
             Their labels. Without them, no rows are drawn.
         features : one or two names or indices, default=None
-            The axes. By default the first two features that ``values`` does not hold.
+            Numeric columns of X, for the axes of a slice. By default the first two that ``values``
+            does not hold; but with more than two columns and no ``values``, the model's own plane.
         values : mapping, default=None
-            Where to hold other features. Any left out are held at their means in X. If several
-            rows have exactly these values, only those rows are drawn.
+            Where to hold other features. Any left out are held at their mean or commonest level in
+            X. If several rows have exactly these values, only those rows are drawn.
         response : {"auto", "probability", "score"}, default="auto"
             The curves over one feature. "auto" draws the lines of a least-squares model.
         interval : {"fieller", "delta", "profile"}, default=None
@@ -135,34 +144,49 @@ class BoundaryDisplay:
         BoundaryDisplay
             The display, already drawn.
         """
-        boundary = DecisionBoundary.from_estimator(estimator)
-        given, (X, codes) = X, check_rows(estimator, boundary, X, y)
+        inputs = Inputs(estimator, X, sample_weight)
+        classifier, given = inputs.model.classifier, inputs.by_position(values)
+        codes = None if y is None else codes_among(inputs.classes, y, inputs.n_rows)
         if check_choice(response, "response", ("auto", "probability", "score")) == "auto":
-            is_squares = hasattr(unwrap(estimator).classifier, "temperature_")
+            is_squares = hasattr(classifier, "temperature_") or not hasattr(
+                classifier, "predict_proba"
+            )
             response = "score" if is_squares else "probability"
-        values = {} if values is None else dict(values)
-        shown, held, note = choose_slice(boundary, X, features, values)
-        view = in_order(boundary.slice(held), shown)
+        numeric = [
+            j for j in range(inputs.n_columns) if not (j in given or inputs.is_categorical[j])
+        ]
+        shown = numeric[:2] if features is None else inputs.positions(features)
+        is_plane = features is None and not given and (inputs.n_columns > 2 or not numeric)
+        if interval is not None and (is_plane or len(shown) > 1):
+            raise ValueError("An interval is drawn along one feature. Choose it with features=.")
+        predicted = inputs.predicted  # This also checks the values.
+        view = plane_view(inputs) if is_plane else slice_view(estimator, inputs, shown, given)
         limits = None
         if interval is not None:
-            if len(shown) > 1:
-                raise ValueError(
-                    "An interval is drawn along one feature. Choose it with features=."
-                )
-            options: Any = {"level": level, "method": interval, "feature": shown[0], "values": held}
-            probability = float(expit(boundary.threshold))
+            options: Any = {
+                "level": level,
+                "method": interval,
+                "feature": shown[0],
+                "values": given,
+            }
+            probability = float(expit(inputs.threshold))
             limits = boundary_interval(
-                estimator, given, y, sample_weight, probability=probability, **options
+                estimator, X, y, sample_weight, probability=probability, **options
             )
-        weights = check_sample_weight(sample_weight, X.shape[0])
-        rows = rows_on_slice(X, boundary, values)
-        X, codes, weights = (
-            part if part is None or rows is None else part[rows] for part in (X, codes, weights)
+        rows = rows_on_slice(inputs, given) & ~np.isnan(view.points).any(axis=1)
+        differs = None if view.under is None else view.under != predicted
+        codes, weights, differs = (
+            p if p is None else p[rows] for p in (codes, inputs.weights, differs)
         )
-        display = cls(
-            view, columns(X, shown), codes, weights, response=response, note=note, interval=limits
+        described: Any = {
+            "response": response,
+            "note": view.note,
+            "interval": limits,
+            "differs": differs,
+        }
+        return cls(view.boundary, view.points[rows], codes, weights, **described).plot(
+            ax, **plot_options
         )
-        return display.plot(ax, **plot_options)
 
     def plot(
         self,
@@ -191,17 +215,25 @@ class BoundaryDisplay:
         BoundaryDisplay
             This display.
         """
-        xlim = padded_limits(self.X[:, 0]) if xlim is None else check_limits(xlim, "xlim")
-        ylim = ylim if ylim is None else check_limits(ylim, "ylim")
+        xlim, ylim = (
+            v if v is None else check_limits(v, n) for v, n in ((xlim, "xlim"), (ylim, "ylim"))
+        )
+        # A pipeline need not take values beyond the data's, so by default a curve ends there.
+        ranges = getattr(self.boundary, "ranges", None)
+        self._drawn = ranges and [xlim or ranges[0], ylim or ranges[-1]]
+        xlim = xlim or padded_limits(np.array(ranges[0]) if ranges else self.X[:, 0])
         self.ax_ = axes_or_new(ax)
         self.figure_ = self.ax_.figure
         self.curves_: list[Line2D] = []
         self.interval_: Line2D | None = None
-        self.shading_ = self.band_ = None
+        self.shading_ = self.band_ = self.rings_ = None
         if self.boundary.n_features == 1:
             points, ylim = self._draw_line(xlim, ylim)
         else:
-            points, ylim = self.X, ylim or padded_limits(self.X[:, 1])
+            points, ylim = (
+                self.X,
+                ylim or padded_limits(np.array(ranges[1]) if ranges else self.X[:, 1]),
+            )
             self._draw_plane(xlim, ylim, shading)
         window = np.sort([xlim, ylim])
         if self._shows_proportions:
@@ -209,10 +241,13 @@ class BoundaryDisplay:
         else:
             kept: Any = slice(None) if self.weights is None else self.weights > 0
             codes = None if self.codes is None else self.codes[kept]
-            self.points_ = layers.draw_points(self.ax_, self.boundary, points[kept], codes, window)
+            differs = np.zeros(len(points), bool) if self.differs is None else self.differs
+            rows = points[kept], codes, differs[kept]
+            self.points_, self.rings_ = layers.draw_points(self.ax_, self.boundary, *rows, window)
         self.ax_.set(xlim=xlim, ylim=ylim)
         if self.note:
-            self.ax_.set_title(self.note, loc="right", fontsize="small", color="dimgray")
+            note = textwrap.fill(self.note, 64)
+            self.ax_.set_title(note, loc="right", fontsize="small", color="dimgray", **PLAIN)
         self.legend_ = add_legend(self.ax_, self._entries(), outside=ax is None) if legend else None
         return self
 
@@ -224,16 +259,15 @@ class BoundaryDisplay:
     def _draw_line(self, xlim: Any, ylim: Any) -> tuple[Array, Any]:
         ax, boundary = self.ax_, self.boundary
         heights = layers.rug_heights(len(boundary.classes), self.response)
-        self.curves_ = layers.draw_curves(ax, boundary, xlim, self.response)
+        span = self._drawn[0] if self._drawn else xlim
+        self.curves_ = layers.draw_curves(ax, boundary, span, self.response)
         is_score = self.response == "score"
         beyond = layers.OVERSHOOT * is_score
         ylim = ylim or (min(heights.min(), -beyond) - 0.07, 1.07 + beyond)
-        self.regions_, self.borders_ = layers.draw_regions(
-            ax, layers.as_plane(boundary), xlim, ylim
-        )
+        self._draw_regions(span, ylim)
         self.borders_.set_linestyle("--")
         if self.interval is not None:
-            self.band_, self.interval_ = layers.draw_interval(ax, self.interval, xlim)
+            self.band_, self.interval_ = layers.draw_interval(ax, self.interval, span)
         subject = "score" if is_score else "probability"
         if len(boundary.classes) == 2:
             subject += f" of class {shorten(boundary.classes[1])}"
@@ -243,12 +277,21 @@ class BoundaryDisplay:
         return np.column_stack(np.broadcast_arrays(self.X[:, 0], row_heights)), ylim
 
     def _draw_plane(self, xlim: Any, ylim: Any, shading: bool) -> None:
-        self.regions_, self.borders_ = layers.draw_regions(self.ax_, self.boundary, xlim, ylim)
+        xlim, ylim = self._drawn or (xlim, ylim)
+        self._draw_regions(xlim, ylim)
         if shading:
             self.shading_ = layers.draw_shading(self.ax_, self.boundary, xlim, ylim)
             for patch in self.regions_.values():
                 patch.set_visible(False)
         label_axes(self.ax_, *self.boundary.feature_names)
+
+    def _draw_regions(self, xlim: Any, ylim: Any) -> None:
+        boundary: Any = self.boundary
+        draw: Any = layers.draw_curved_regions
+        if not isinstance(boundary, CurvedBoundary):
+            draw = layers.draw_regions
+            boundary = layers.as_plane(boundary) if boundary.n_features == 1 else boundary
+        self.regions_, self.borders_ = draw(self.ax_, boundary, xlim, ylim)
 
     def _entries(self) -> list[tuple[Any, Any]]:
         entries: list[tuple[Any, Any]] = []
@@ -269,4 +312,5 @@ class BoundaryDisplay:
             dot = Line2D([], [], color=colour(code), marker=marker(code), markersize=5, ls="")
             name = label if isinstance(label, str) else f"class {label}"
             entries.append((tint if self.codes is None else (tint, dot), name))
-        return entries
+        ring = Line2D([], [], color=INK, marker="o", fillstyle="none", ls="", mew=0.7)
+        return entries + [(ring, "predicted otherwise")] * (self.rings_ is not None)

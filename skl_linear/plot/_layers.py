@@ -9,12 +9,12 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from .._data.scoring import map_scores
-from .._model.softmax import softmax
+from .._model.softmax import by_class, softmax, winners
 from .._typing import Array
 from ..boundary import DecisionBoundary
 from ..inference import BoundaryInterval
 from ._rows import CROWDED, thin
+from ._slices import CurvedBoundary, scores_at
 from ._style import INK, colour, marker
 
 TINT = 0.18
@@ -26,11 +26,9 @@ MOST_PROPORTIONS = 40
 OVERSHOOT = 0.25
 
 
-def probabilities_at(boundary: DecisionBoundary, points: Array) -> Array:
-    intercept = boundary.intercept[:, np.newaxis]
-    return map_scores(
-        points, boundary.coef, lambda s: softmax(s + intercept, boundary.temperature).T
-    )
+def probabilities_at(boundary: Any, points: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return softmax(scores_at(boundary, points) + boundary.threshold, boundary.temperature).T
 
 
 def as_plane(boundary: DecisionBoundary) -> DecisionBoundary:
@@ -58,6 +56,31 @@ def draw_regions(
     return patches, borders
 
 
+def draw_curved_regions(
+    ax: Axes, boundary: CurvedBoundary, xlim: Any, ylim: Any
+) -> tuple[dict[Any, Any], LineCollection]:
+    """Each class's region is where its margin over the best other class is positive."""
+    xs = np.linspace(xlim[0], xlim[1], SHADING_PIXELS if boundary.n_features == 2 else CURVE_POINTS)
+    across, up = np.meshgrid(
+        xs, np.linspace(ylim[0], ylim[1], SHADING_PIXELS if boundary.n_features == 2 else 2)
+    )
+    scores = boundary.scores(
+        np.column_stack((across.ravel(), up.ravel()))[:, : boundary.n_features]
+    )
+    regions, borders, classes = {}, [], by_class(scores)
+    for code in np.unique(winners(scores)):
+        margins = (classes[code] - np.delete(classes, code, axis=0).max(axis=0)).reshape(up.shape)
+        style: Any = {"colors": [colour(code)], "alpha": TINT, "zorder": 0}
+        label = boundary.classes.tolist()[code]
+        regions[label] = ax.contourf(across, up, margins, [0, np.nanmax(margins) + 1], **style)
+        if np.nanmin(margins) < 0:
+            lines = ax.contour(across, up, margins, [0])
+            borders += lines.allsegs[0]
+            lines.remove()
+    ax.add_collection(drawn := LineCollection(borders, color=INK, lw=1.2, zorder=4))
+    return regions, drawn
+
+
 def draw_shading(ax: Axes, boundary: DecisionBoundary, xlim: Any, ylim: Any) -> Any:
     """The likeliest class's colour, deeper the likelier it is."""
     centres = (np.arange(SHADING_PIXELS) + 0.5) / SHADING_PIXELS
@@ -78,7 +101,7 @@ def draw_curves(ax: Axes, boundary: DecisionBoundary, xlim: Any, response: str) 
     if response == "probability":
         curves = probabilities_at(boundary, grid).T
     else:
-        curves = boundary.coef @ grid.T + boundary.intercept[:, np.newaxis]
+        curves = scores_at(boundary, grid) + boundary.threshold
         curves = curves if len(curves) > 1 else np.vstack((1 - curves, 1 + curves)) / 2
         curves = np.where(curves < -OVERSHOOT, np.nan, curves) if len(curves) > 2 else curves
     codes = range(1 if len(curves) == 2 else 0, len(curves))
@@ -87,7 +110,9 @@ def draw_curves(ax: Axes, boundary: DecisionBoundary, xlim: Any, response: str) 
 
 def draw_interval(ax: Axes, interval: BoundaryInterval, xlim: Any) -> tuple[Any, Line2D]:
     grid = np.linspace(xlim[0], xlim[1], CURVE_POINTS)
-    band = ax.fill_between(grid, *interval.band(grid), color=colour(1), alpha=0.35, linewidth=0)
+    # The band is opaque, so that it has one colour over both regions.
+    pale = 1 - 0.45 * (1 - to_rgba_array(colour(1))[0])
+    band = ax.fill_between(grid, *interval.band(grid), color=pale, linewidth=0, zorder=1)
     ends = np.array([interval.low, interval.high] if interval.bounded else xlim)
     style: Any = {"marker": "|" * interval.bounded, "markersize": 9, "color": INK, "zorder": 4}
     return band, ax.plot(ends, [interval.probability] * 2, **style)[0]
@@ -116,15 +141,21 @@ def rug_heights(n_classes: int, response: str) -> Array:
 
 
 def draw_points(
-    ax: Axes, boundary: DecisionBoundary, points: Array, codes: Array | None, window: Array
-) -> dict[Any, Any]:
-    if codes is None:
-        return {}
+    ax: Axes, boundary: Any, points: Array, codes: Array | None, differs: Array, window: Array
+) -> tuple[dict[Any, Any], Any]:
+    """A scatter for each class; and one of rings round the rows that ``differs`` marks, if any."""
+    if codes is None or not len(points):
+        return {}, None
     size = float(np.clip(28 * (150 / len(points)) ** 0.4, 3, 28))
     edge: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4 * (len(points) <= CROWDED / 4)}
     shown = thin(points, window)
-    points, codes, labels = points[shown], codes[shown], boundary.classes.tolist()
-    return {
+    points, codes, differs, labels = (
+        points[shown],
+        codes[shown],
+        differs[shown],
+        boundary.classes.tolist(),
+    )
+    scatters = {
         labels[code]: ax.scatter(
             points[codes == code, 0],
             points[codes == code, 1],
@@ -136,3 +167,13 @@ def draw_points(
         )
         for code in np.unique(codes)
     }
+    ring: Any = {
+        "s": 2.6 * size,
+        "facecolors": "none",
+        "edgecolors": INK,
+        "linewidths": size / 45,
+        "zorder": 3,
+    }
+    return scatters, ax.scatter(
+        points[differs, 0], points[differs, 1], **ring
+    ) if differs.any() else None

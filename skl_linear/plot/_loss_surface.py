@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from scipy.interpolate import RectBivariateSpline
 
 from .._typing import Array, Matrix
 from .._validation.parameters import check_choice, check_count, check_limits
@@ -13,7 +15,9 @@ from ._rows import check_rows
 from ._section import Section
 from ._style import add_legend, axes_or_new, colour, label_axes
 
-N_CONTOURS = 6
+N_CONTOURS = 4
+# Contours are traced on a grid this fine.
+FINE = 400
 
 
 class LossSurfaceDisplay:
@@ -148,26 +152,42 @@ class LossSurfaceDisplay:
             raise ValueError('ax must have projection="3d" for kind="surface", and only then.')
         self.ax_ = axes = axes_or_new(ax, projection="3d" if is_surface else None)
         self.figure_ = axes.figure
-        mesh = np.meshgrid(*self.grid)
+        mesh, entries = np.meshgrid(*self.grid), []
         if is_surface:
             self.surface_ = axes.plot_surface(*mesh, self.losses, cmap="viridis", alpha=0.85, lw=0)
             axes.set_zlabel("mean cross-entropy")
             axes.set_box_aspect(None, zoom=0.85)
             axes.locator_params(nbins=4)
         else:
+            fine = [np.linspace(values.min(), values.max(), FINE) for values in self.grid]
+            losses = self._between(fine)
             self.surface_ = axes.contour(
-                *mesh, self.losses, self._levels(), colors=colour(0), linewidths=1
+                *fine, losses, _levels(losses), colors=colour(0), linewidths=1
             )
-            axes.clabel(self.surface_, fmt="%g", fontsize="small")
+            levels = ", ".join(f"{level:g}" for level in self.surface_.levels)
+            entries.append((Line2D([], [], color=colour(0), lw=1), f"contours at {levels}"))
         place = self.fitted[: 3 if is_surface else 2, np.newaxis]
         (self.marker_,) = axes.plot(*place, "*", color=colour(5), markersize=12, zorder=10)
         label_axes(axes, *self.names)
         name = "optimum" if self.is_optimum else "fitted model"
-        add_legend(axes, [(self.marker_, f"{name}: cross-entropy {self.fitted[2]:.3g}")])
+        best = self.marker_, f"{name}: cross-entropy {self.fitted[2]:.3g}"
+        legend = add_legend(axes, [best, *entries])
+        legend.set(
+            loc="upper center", bbox_to_anchor=(0.5, -0.06 if is_surface else -0.14), frame_on=False
+        )
         return self
 
-    def _levels(self) -> list[float]:
-        """Round values that crowd towards the bottom, where the valley is."""
-        low = self.losses.min()
-        rises = (self.losses.max() - low or 1.0) * np.geomspace(0.006, 0.7, N_CONTOURS)
-        return sorted({round(low + rise, int(-np.floor(np.log10(rise / 2)))) for rise in rises})
+    def _between(self, fine: list[Array]) -> Array:
+        """A spline through the grid gives smooth contours, even in a narrow valley."""
+        across, up = map(np.argsort, self.grid)
+        degree = min(3, *(len(values) - 1 for values in self.grid))
+        known = self.grid[1][up], self.grid[0][across], self.losses[np.ix_(up, across)]
+        return RectBivariateSpline(*known, kx=degree, ky=degree)(fine[1], fine[0])
+
+
+def _levels(losses: Array) -> list[float]:
+    """Round values, evenly spaced in distance from the bottom, that close inside the window."""
+    low, edge = losses.min(), min(losses[[0, -1]].min(), losses[:, [0, -1]].min())
+    top = edge if edge - low > 1e-3 * np.ptp(losses) else losses.max()  # The bottom may be outside.
+    rises = 0.85 * (top - low or 1.0) * np.linspace(0.3, 1, N_CONTOURS) ** 2
+    return sorted({round(low + rise, int(-np.floor(np.log10(rise / 6)))) for rise in rises})

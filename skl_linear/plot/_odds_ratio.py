@@ -16,6 +16,7 @@ from ._style import INK, PLAIN, add_legend, colour, marker, shorten
 
 # Odds ratios are drawn within this factor of 1.
 WIDEST = 1e30
+INDENT = " " * 4
 
 
 class OddsRatioDisplay:
@@ -94,9 +95,10 @@ class OddsRatioDisplay:
         """
         summary, n_classes = self.summary, len(self.summary.classes)
         names, ratios = self._ratios({} if per is None else dict(per))
-        size = 7, min(1.3 + 0.22 * len(names) * (1 + 0.4 * n_classes), 60)
+        names, rows = self._grouped(names)
+        size = 8, min(1.3 + 0.22 * len(names) * (1 + 0.4 * n_classes), 60)
         self.ax_ = axes = plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
-        self.figure_, rows, self.intervals_ = axes.figure, np.arange(len(names)), {}
+        self.figure_, self.intervals_ = axes.figure, {}
         axes.axvline(1, color=INK, linewidth=0.8)
         for code, (label, (ratio, low, high)) in enumerate(
             zip(summary.classes, ratios.swapaxes(1, 2), strict=True)
@@ -110,6 +112,12 @@ class OddsRatioDisplay:
                 color=colour(code),
                 markersize=4,
             )
+            place: Any = {"transform": axes.get_yaxis_transform(), "va": "center", "size": "small"}
+            for height, *numbers in zip(heights, ratio, low, high, strict=True):
+                if np.isfinite(numbers[0]):
+                    axes.text(
+                        1.02, height, "{:#.3g} ({:#.3g} to {:#.3g})".format(*numbers), **place
+                    )
         for row in rows[np.isnan(ratios[0, :, 0])]:
             axes.annotate(
                 "not identified",
@@ -135,6 +143,21 @@ class OddsRatioDisplay:
             names[row] += f" (per {change:,g})"
         return names, np.exp(table.clip(-np.log(WIDEST), np.log(WIDEST)))
 
+    def _grouped(self, names: list[str]) -> tuple[list[str], Array]:
+        """Each line's label, with a factor's levels under its reference; and each term's line."""
+        terms = self.summary.terms[self.summary.fit_intercept :]
+        lines: list[str] = []
+        rows, heading = [], None
+        for term, name in zip(terms, names, strict=True):
+            for factor, reference, levels in self.summary.factors:
+                if term in levels:
+                    if heading != factor:
+                        lines.append(f"{shorten(factor)}, against {shorten(reference)}")
+                    heading, name = factor, INDENT + shorten(levels[term])
+            rows.append(len(lines))
+            lines.append(name)
+        return lines, np.array(rows, int)
+
     def _label(self, ax: Axes, names: list[str], outside: bool) -> None:
         summary = self.summary
         ax.set(xscale="log", ylim=(len(names) - 0.5, -0.5))
@@ -144,10 +167,23 @@ class OddsRatioDisplay:
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set_yticks(range(len(names)), names, **PLAIN)
+        labels = ax.get_yticklabels()
+        # Labels are set flush left, so that levels can be indented.
+        width = (
+            max((label.get_window_extent().width for label in labels), default=0)
+            * 72
+            / ax.figure.dpi
+        )
+        plt.setp(labels, ha="left")
+        ax.tick_params(axis="y", length=0, pad=width + 6)
         ax.grid(axis="y", color="#eeeeee")
         ax.set_axisbelow(True)
         subject = f"of {shorten(summary.classes[0])} " * (len(summary.classes) == 1)
         subject += f"against {shorten(summary.reference)}"
         ax.set_xlabel(f"odds ratio {subject}, with {100 * summary.level:g}% interval", **PLAIN)
         if len(summary.classes) > 1:
-            add_legend(ax, [(bars, label) for label, bars in self.intervals_.items()], outside)
+            legend = add_legend(
+                ax, [(bars, label) for label, bars in self.intervals_.items()], outside
+            )
+            if outside:
+                legend.set(loc="lower left", bbox_to_anchor=(0, 1))

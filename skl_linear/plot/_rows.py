@@ -28,7 +28,7 @@ def columns(X: Matrix, indices: list[int]) -> Array:
 
 
 def padded_limits(values: Array) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
     margin = MARGIN * ((high - low) or abs(low) or 1.0)
     return low - margin, high + margin
 

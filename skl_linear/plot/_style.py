@@ -16,7 +16,7 @@ COLOURS = (
 MARKERS = "os^DvPX<>hp8"
 INK = "#222222"
 MOST_LEGEND_ENTRIES = 14
-LONGEST_NAME = 40
+LONGEST_NAME, LONGEST_LABEL = 40, 60
 # Users' names are shown as they are, never as mathematics or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -29,9 +29,9 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def shorten(name: Any) -> str:
+def shorten(name: Any, longest: int = LONGEST_NAME) -> str:
     text = str(name)
-    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 3]}..."
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
 
 
 def axes_or_new(ax: Axes | None, **subplot_kw: Any) -> Any:
@@ -39,8 +39,8 @@ def axes_or_new(ax: Axes | None, **subplot_kw: Any) -> Any:
 
 
 def label_axes(ax: Axes, x: Any, y: Any) -> None:
-    ax.set_xlabel(shorten(x), **PLAIN)
-    ax.set_ylabel(shorten(y), **PLAIN)
+    ax.set_xlabel(shorten(x, LONGEST_LABEL), **PLAIN)
+    ax.set_ylabel(shorten(y, LONGEST_LABEL), **PLAIN)
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[Any, Any]], outside: bool = False) -> Any:

@@ -1,12 +1,15 @@
-"""scikit-learn's tests that cannot hold for our classes, by reason."""
+"""scikit-learn's tests that cannot hold for the drop-in classes, by reason."""
 
 NOT_APPLICABLE = {
     "It tests one of scikit-learn's solvers, or that solver's messages.": """
-        test_liblinear_dual_random_state test_liblinear_with_large_values test_max_iter
+        test_liblinear_dual_random_state test_liblinear_with_large_values
         test_newton_cholesky_fallback_to_lbfgs test_logistic_regression_callback_support
         test_logistic_regression_callback_support_warning
     """,
-    "It tests warnings about penalty= and n_jobs=, which we do not have.": """
+    "It needs a small max_iter to cut the fit short.": """
+        test_max_iter test_zero_max_iter test_warm_start
+    """,
+    "It tests warnings about penalty= and n_jobs=, which we take without one.": """
         test_l1_ratio_non_elasticnet test_logisticregression_warns_with_n_jobs
         test_lr_penalty_l1ratio_incompatible test_penalty_none
     """,
@@ -19,15 +22,4 @@ NOT_APPLICABLE = {
     "It expects no warning on separated data, where we give SeparationWarning.": """
         test_c_inf_no_warning
     """,
-    "It needs RidgeClassifier's multilabel targets; we refuse them and name the wrapper.": """
-        test_ridgeclassifier_multilabel test_ridge_classifier_multilabel_array_api
-        test_stacking_classifier_multilabel_auto_predict
-        test_stacking_classifier_multilabel_decision_function
-    """,
-    "It needs RidgeClassifier to accept a y of one class, which we refuse.": """
-        test_cross_val_predict_decision_function_shape
-    """,
-    "Our coefficients are float64 whatever X is.": "test_dtype_match",
-    "We require max_iter to be at least 1.": "test_zero_max_iter",
-    "It calls a private method of LogisticRegression.": "test_logreg_predict_proba_multinomial",
 }

@@ -8,13 +8,18 @@ import sklearn.linear_model
 from sklearn.linear_model import _logistic, _ridge
 from sklearn.utils import all_estimators
 
-from . import stand_ins
+from skl_linear import drop_in
+from skl_linear._base import LinearClassifier
+
 from .not_applicable import NOT_APPLICABLE
 
 all_estimators()  # Import everything first, so that scikit-learn's own code keeps its classes.
 for module, name in (_logistic, "LogisticRegression"), (_ridge, "RidgeClassifier"):
-    setattr(module, name, getattr(stand_ins, name))
-    setattr(sklearn.linear_model, name, getattr(stand_ins, name))
+    setattr(module, name, getattr(drop_in, name))
+    setattr(sklearn.linear_model, name, getattr(drop_in, name))
+
+fits, set_fitted = [], LinearClassifier._set_fitted
+LinearClassifier._set_fitted = lambda *given, **state: fits.append(1) or set_fitted(*given, **state)
 
 MENTIONS = re.compile(r"\b(LogisticRegression|RidgeClassifier)\b|fitted_clf")
 # We have no solver to pick, so one run of a test that loops over solvers is enough.
@@ -40,7 +45,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    stand_ins.fits.clear()
+    fits.clear()
     yield
-    if not stand_ins.fits:
+    if not fits:
         pytest.skip("fits none of our classes in this process")
