@@ -26,7 +26,9 @@ from ._validation.features import (
     same_names,
 )
 from ._validation.labels import as_labels, check_length, encode_labels
+from ._validation.targets import is_matrix, read_targets
 from ._validation.training import TrainingData
+from ._validation.weights import check_sample_weight
 from .boundary import DecisionBoundary
 
 # Scores are rounded to the last place of this many temperatures, about 1e-14. Two that still differ
@@ -176,8 +178,8 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             The rows to classify.
-        y : array-like of shape (n_samples,)
-            Their true labels.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            Their true labels, or how much of each class they hold.
         sample_weight : array-like of shape (n_samples,), default=None
             Their weights.
 
@@ -190,6 +192,16 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
             from ._dask.prediction import accuracy
 
             return accuracy(self, X, y, sample_weight)
+        if is_matrix(y):
+            predicted = self._map_scores(X, "predict", winners)
+            targets = read_targets(y, len(predicted), self.classes_)
+            weights = targets.times(check_sample_weight(sample_weight, len(predicted)))
+            return float(
+                np.average(
+                    np.take_along_axis(targets.rows.one_of_k(), predicted[np.newaxis], 0)[0],
+                    weights=weights,
+                )
+            )
         labels = as_labels(y)
         unseen = set(encode_labels(labels)[0].tolist()).difference(getattr(self, "classes_", ()))
         if unseen or sample_weight is not None:

@@ -44,12 +44,8 @@ def warn_automatic_alpha(cause: str) -> None:
 
 def firth_refusal(data: TrainingData, intercept: bool) -> str | None:
     """Why ``firth=True`` cannot fit these data, if it cannot."""
-    if len(data.classes) > 2:
-        return (
-            f"Only binary classification is supported with firth=True, and y has "
-            f"{len(data.classes)} classes. Set C instead, or fit one pair of classes."
-        )
-    return order_refusal(data.n_features + intercept, "firth=True")
+    n_scores = len(data.classes) if len(data.classes) > 2 else 1
+    return order_refusal(n_scores * (data.n_features + intercept), "firth=True")
 
 
 def warn_about_least_squares(solution: Solution, data: TrainingData) -> None:

@@ -85,7 +85,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels.
+        The sorted labels, or the columns of a matrix y in their own order.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
         The weights for the 0/1 targets, of minimum norm where they are not unique. For two
         classes, the second class's weights minus the first's.
@@ -146,8 +146,8 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             Numeric features, in any units. It may be a memory map, or a Dask array or data frame.
-        y : array-like of shape (n_samples,)
-            Class labels.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            Class labels; or how much of each class a row holds: one-of-K, soft labels or counts.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 is the same as giving the row twice.
 
@@ -204,10 +204,10 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             Numeric features, at most 10,000 of them.
-        y : array-like of shape (n_samples,)
-            Class labels. A batch may hold any of the classes, even only one.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            As for `fit`. A batch may hold any of the classes, even only one.
         classes : array-like of shape (n_classes,), default=None
-            Every label that will occur. It is needed on the first call.
+            Every label that will occur. It is needed on the first call, unless y is a matrix.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 is the same as giving the row twice.
 
@@ -221,7 +221,7 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
         is_first = not hasattr(self, "classes_")
         values, names = check_features(X) if is_first else self._check_new_rows(X)
         names = names if is_first else getattr(self, "feature_names_in_", None)
-        classes = check_classes(classes, None if is_first else self.classes_)
+        classes = check_classes(classes, None if is_first else self.classes_, y)
         batch = Batch(values, names, y, sample_weight, self.class_weight, classes)
         stream = None if is_first else self._stream_so_far(intercept)
         if not len(batch.rows):

@@ -9,12 +9,12 @@ from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
 from ._messages import warn_about_least_squares
 from ._solvers.least_squares.solve import solve_least_squares
-from ._tuning.folds import best_index, mean_scores, splits_of
+from ._tuning.folds import best_index, mean_scores, splits_of, within_one_error
 from ._tuning.grids import check_grid, strength_range
 from ._tuning.judge import Judge, router_for
 from ._tuning.least_squares import k_fold, leave_one_out
 from ._typing import Matrix
-from ._validation.parameters import check_flag
+from ._validation.parameters import check_choice, check_flag
 from ._validation.training import TrainingData
 from .least_squares import LeastSquaresOneOfKClassifier
 
@@ -35,6 +35,8 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         What to maximise. None is minus the mean squared error on targets of -1 and 1, as in
         ``RidgeClassifierCV``. With leave-one-out, the scorer is called once on all the held-out
         scores, which it is given in place of X. Ties go to the better squared error.
+    refit : {"best", "1se"}, default="best"
+        "1se" chooses the strongest penalty within one standard error of the best score.
     fit_intercept : bool, default=True
         Whether to fit an intercept.
     class_weight : dict or "balanced", default=None
@@ -77,12 +79,14 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         *,
         cv: Any = None,
         scoring: Any = None,
+        refit: str = "best",
         fit_intercept: bool = True,
         class_weight: dict[Any, float] | str | None = None,
     ) -> None:
         self.alphas = alphas
         self.cv = cv
         self.scoring = scoring
+        self.refit = refit
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
 
@@ -94,8 +98,8 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             Numeric features, in any units.
-        y : array-like of shape (n_samples,)
-            Class labels.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            Class labels; or how much of each class a row holds: one-of-K, soft labels or counts.
         sample_weight : array-like of shape (n_samples,), default=None
             Used in fitting and in scoring. A row is held out with all its weight.
         **params
@@ -107,6 +111,7 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
             The fitted estimator.
         """
         alphas = check_grid(self.alphas, "alphas", 0.0)
+        is_cautious = check_choice(self.refit, "refit", ("best", "1se")) == "1se"
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = TrainingData(X, y, sample_weight, self.class_weight)
         data.require_two_classes()
@@ -117,6 +122,8 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         judge = Judge(self, plain, (self.scoring, None), data, (X, y, sample_weight), params)
         if self.cv is None and judge.split_params:
             raise ValueError("Leave-one-out takes no groups. Set cv, for example to GroupKFold().")
+        if self.cv is None and is_cautious and judge.scorer is not None:
+            raise ValueError('With this scoring, refit="1se" needs folds. Set cv=5.')
         splits = None if self.cv is None else splits_of(self.cv, judge)
 
         with data.source(intercept, penalised=bool(np.all(alphas))) as source:
@@ -124,13 +131,16 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
                 ends = strength_range(source, data.unit, np.ones(source.n_features))
                 alphas = np.geomspace(*ends, alphas) * data.weight_scale
             if splits is None:
-                scores, paths, moments = leave_one_out(data, source, judge, alphas)
+                scores, paths, moments, error_of = leave_one_out(data, source, judge, alphas)
             else:
                 scores, paths, moments = k_fold(
                     data, source, judge, alphas, splits, root_task(self)
                 )
             scores, tie_breaks = np.moveaxis(scores, -1, 0)
             (best,) = best_index(scores, tie_breaks)
+            if is_cautious:
+                error = error_of(best) if splits is None else None
+                (best,) = within_one_error(scores, (best,), -alphas, error)
             ridge = np.full(source.n_features, alphas[best] / data.weight_scale)
             solution = solve_least_squares(source, ridge, data.units, moments)
             model = data.model(source, solution.params)

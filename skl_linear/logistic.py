@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags
 
 from ._base import LinearClassifier, Packable
 from ._callbacks import iteration_by_iteration, reports_progress, root_task
@@ -46,7 +45,7 @@ class CEELogisticClassifier(LinearClassifier):
         means no limit, so ``(0, None)`` keeps every coefficient from being negative.
     firth : bool, default=False
         Whether to use Firth's bias-reducing penalty, which gives finite estimates and valid
-        inference even for separated classes. It needs two classes, and no other penalty or bound.
+        inference even for separated classes. It takes no other penalty or bound.
     fit_intercept : bool, default=True
         Whether to fit an intercept. It is never penalised.
     class_weight : dict or "balanced", default=None
@@ -62,7 +61,7 @@ class CEELogisticClassifier(LinearClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels.
+        The sorted labels, or the columns of a matrix y in their own order.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
         One row for two classes. Collinear columns get the minimum-norm solution.
     intercept_ : ndarray of shape (1,) or (n_classes,)
@@ -136,8 +135,8 @@ class CEELogisticClassifier(LinearClassifier):
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             Numeric features, in any units. It may be a memory map, or a Dask array or data frame.
-        y : array-like of shape (n_samples,)
-            Class labels.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            Class labels; or how much of each class a row holds: one-of-K, soft labels or counts.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 is the same as giving the row twice.
 
@@ -182,11 +181,6 @@ class CEELogisticClassifier(LinearClassifier):
             class_totals_=data.class_totals,
             n_iter_=np.array([solution.n_iter]),
         )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = not self.firth
-        return tags
 
     @property
     def penalty(self) -> str | None:

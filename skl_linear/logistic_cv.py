@@ -9,12 +9,12 @@ from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
 from ._messages import warn_fallback, warn_unconverged
 from ._tuning.defaults import fit_logistic
-from ._tuning.folds import best_index, splits_of
+from ._tuning.folds import best_index, splits_of, within_one_error
 from ._tuning.grids import check_grid, strength_range
 from ._tuning.judge import Judge, router_for
 from ._tuning.logistic import Search
 from ._typing import Array, Matrix
-from ._validation.parameters import check_count, check_flag, check_number
+from ._validation.parameters import check_choice, check_count, check_flag, check_number
 from ._validation.penalty import PenaltyTerms, penalty_name
 from ._validation.training import TrainingData
 from .logistic import CEELogisticClassifier
@@ -38,6 +38,8 @@ class CEELogisticClassifierCV(LinearClassifier):
         The folds; None means five stratified ones, or fewer if no class has five rows.
     scoring : str or callable, default="neg_log_loss"
         What to maximise, as in ``GridSearchCV``. Ties go to the better log-loss.
+    refit : {"best", "1se"}, default="best"
+        "1se" chooses the strongest penalty within one standard error of the best score.
     n_jobs : int, default=None
         How many folds to run at once. Large fits use threads without it.
     penalty_factor : array-like or mapping, default=None
@@ -94,6 +96,7 @@ class CEELogisticClassifierCV(LinearClassifier):
         l1_ratios: Any = (0.0,),
         cv: Any = None,
         scoring: Any = "neg_log_loss",
+        refit: str = "best",
         n_jobs: int | None = None,
         penalty_factor: Any = None,
         bounds: Any = None,
@@ -106,6 +109,7 @@ class CEELogisticClassifierCV(LinearClassifier):
         self.l1_ratios = l1_ratios
         self.cv = cv
         self.scoring = scoring
+        self.refit = refit
         self.n_jobs = n_jobs
         self.penalty_factor = penalty_factor
         self.bounds = bounds
@@ -122,8 +126,8 @@ class CEELogisticClassifierCV(LinearClassifier):
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             Numeric features, in any units.
-        y : array-like of shape (n_samples,)
-            Class labels.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            Class labels; or how much of each class a row holds: one-of-K, soft labels or counts.
         sample_weight : array-like of shape (n_samples,), default=None
             Used in fitting and in scoring.
         **params
@@ -136,6 +140,7 @@ class CEELogisticClassifierCV(LinearClassifier):
         """
         Cs, ratios = check_grid(self.Cs, "Cs", np.inf), _check_ratios(self.l1_ratios)
         limits = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
+        is_cautious = check_choice(self.refit, "refit", ("best", "1se")) == "1se"
         intercept = check_flag(self.fit_intercept, "fit_intercept")
         data = TrainingData(X, y, sample_weight, self.class_weight)
         data.require_two_classes()
@@ -154,7 +159,8 @@ class CEELogisticClassifierCV(LinearClassifier):
             folds = search.run_all(splits, source, self.n_jobs, root_task(self))
             scores, paths, n_iter, converged = map(np.array, zip(*folds, strict=True))
             scores, tie_breaks = np.moveaxis(scores, -1, 0)
-            ratio, C = best = best_index(scores, tie_breaks)
+            best = best_index(scores, tie_breaks)
+            ratio, C = best = within_one_error(scores, best, Cs) if is_cautious else best
             first = paths[(0, *best)]
             start = data.params(source, first[:, :-1], first[:, -1])
             fit = fit_logistic(terms, source, Cs[C], ratios[ratio], start, limits)

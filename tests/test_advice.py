@@ -23,14 +23,14 @@ from skl_linear import LeastSquaresOneOfKClassifier as S
 from skl_linear import LeastSquaresOneOfKClassifierCV as SCV
 from skl_linear.inference import boundary_interval, summarize
 
-from .problems import from_counts, overlapping
+from .problems import overlapping
 
 X, Y = overlapping(120, 2)
 THREE = overlapping(120, 2, 3)[1]
 FRAME = pd.DataFrame(X, columns=["a", "b"])
 GAPS = np.where(np.eye(120, 2), np.nan, X)
 TEXT = FRAME.assign(b=np.where(X[:, 1] > 0, "up", "down"))
-COUNTS = np.column_stack((1 + Y, 3 - 2 * Y))
+PAIRS = np.column_stack((THREE != 0, THREE != 1))
 LINE = np.repeat([0, 1, 2], 40)
 APART = X[:, 0] > 0
 WIDE = overlapping(400, 300)
@@ -87,14 +87,19 @@ ADVICE = [
     (r"compute\(\)", lambda: LCV().fit(lazy(X), Y), lambda: LCV().fit(lazy(X).compute(), Y)),
     ("ravel", lambda: L().fit(X, Y[:, None]), lambda: L().fit(X, Y[:, None].ravel())),
     (
-        "counts as sample_weight",
-        lambda: L().fit(X, COUNTS),
-        lambda: L().fit(*from_counts(X, *COUNTS.T)),
+        "pass the sums as sample_weight",
+        lambda: L().fit(X, PAIRS),
+        lambda: L().fit(X, PAIRS / PAIRS.sum(axis=1, keepdims=True), PAIRS.sum(axis=1)),
     ),
     (
         "OneVsRestClassifier",
-        lambda: L().fit(X, COUNTS > 1),
-        lambda: OneVsRestClassifier(L()).fit(X, COUNTS > 1),
+        lambda: L().fit(X, PAIRS),
+        lambda: OneVsRestClassifier(L()).fit(X, PAIRS),
+    ),
+    (
+        "column_stack",
+        lambda: L().fit(X, Y / 2),
+        lambda: L().fit(X, np.column_stack((1 - Y / 2, Y / 2))),
     ),
     ("Bin y", lambda: L().fit(X, X[::-1, 0]), lambda: L().fit(X, X[::-1, 0] > 0)),
     (
@@ -151,7 +156,6 @@ ADVICE = [
     ),
     ("Set C, for example", lambda: L(l1_ratio=1).fit(X, Y), lambda: L(1.0, l1_ratio=1).fit(X, Y)),
     ("Leave C and bounds", lambda: L(1.0, firth=True).fit(X, Y), lambda: L(firth=True).fit(X, Y)),
-    ("Set C instead", lambda: L(firth=True).fit(X, THREE), lambda: L(1.0).fit(X, THREE)),
     (
         "Pass a mapping",
         lambda: L(bounds=((0, 1), (0, 1))).fit(X, Y),

@@ -162,7 +162,7 @@ def test_a_pipeline_gives_its_feature_names_which_stay_text_in_html():
     [
         (CEELogisticClassifier(C=1e6), "penalised.*C=np.inf"),
         (CEELogisticClassifierCV(2), "penalised"),
-        (CEELogisticClassifier(bounds=(0, None)), "bounded"),
+        (CEELogisticClassifier(bounds=(0, 0.01)), "bounded"),
         (CEELogisticClassifier(class_weight="balanced"), "class-weighted"),
     ],
 )
@@ -234,7 +234,6 @@ def test_firth_adds_a_half_to_each_cell_of_a_two_by_two_table():
 @pytest.mark.parametrize(
     ("options", "n_classes", "message"),
     [
-        ({}, 3, "Only binary"),
         ({"C": 1}, 2, "penalty of its own"),
         ({"bounds": (0, 1)}, 2, "bounds"),
     ],

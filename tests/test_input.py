@@ -171,7 +171,7 @@ BAD = {
     "text objects": (np.array([[1, "2"], [3, "4"]], object), [0, 1], None, "column 1"),
     "one-dimensional": (X[:, 0], Y, None, "Reshape your data"),
     "continuous y": (X, Y + 0.5, None, "continuous.*regressor"),
-    "multilabel y": (X, np.eye(3)[Y], None, "OneVsRestClassifier"),
+    "multilabel y": (X, 1 - np.eye(3)[Y], None, "OneVsRestClassifier"),
     "missing label": (X[:3], ["a", None, "b"], None, "missing value"),
     "NaN label": (X[:3], ["a", np.nan, "b"], None, "missing value"),
     "NA label": (X[:3], pd.Series([True, None, False], dtype="boolean"), None, "missing value"),

@@ -64,10 +64,10 @@ def test_complete_separation(load):
 
 def test_firth_is_advised_only_where_it_would_be_accepted():
     X, y = overlapping(100, 2, 3)
-    for labels, options in (X[:, 0] > 0, {"bounds": (0, None)}), (np.digitize(X[:, 0], [0, 1]), {}):
+    for options in {}, {"bounds": (0, None)}:
         with pytest.warns(SeparationWarning) as caught:
-            CEELogisticClassifier(**options).fit(X, labels)
-        assert "firth" not in str(caught[0].message)
+            CEELogisticClassifier(**options).fit(X, X[:, 0] > 0)
+        assert ("firth" in str(caught[0].message)) == (not options)
 
 
 @pytest.mark.parametrize("batch", range(6))

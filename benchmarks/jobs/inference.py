@@ -1,11 +1,11 @@
-"""A fit with its standard errors."""
+"""A fit with its standard errors, and what is computed from them."""
 
 from functools import partial
 
 import numpy as np
 
 from skl_linear import CEELogisticClassifier
-from skl_linear.inference import summarize
+from skl_linear.inference import influence, summarize
 
 from ..measure import Contender, Row, compare, on_any_threads
 from ..workloads import Data, gaussian, load
@@ -15,6 +15,7 @@ GENERATED = {
     "1,000 x 20": (1000, 20),
     "100,000 x 30": (100_000, 30),
     "20,000 x 10, 4 classes": (20_000, 10, 4),
+    "10,000 x 10": (10_000, 10),
 }
 
 
@@ -52,7 +53,57 @@ def firth(name: str) -> Row:
     return row
 
 
+def analysis(what: str, name: str) -> Row:
+    """Each side fits, and then computes it."""
+    import statsmodels.api as sm
+
+    X, y, _ = data(name)
+    design, groups = sm.add_constant(X), np.arange(len(y)) // 20
+
+    def fit() -> CEELogisticClassifier:
+        return CEELogisticClassifier().fit(X, y)
+
+    calls = {
+        "clusters": (
+            lambda: summarize(fit(), X, y, groups=groups).std_err,
+            lambda: (
+                sm.Logit(y, design).fit(disp=0, cov_type="cluster", cov_kwds={"groups": groups}).bse
+            ),
+        ),
+        "effects": (
+            lambda: summarize(fit(), X, y).marginal_effects(X).std_err,
+            lambda: sm.Logit(y, design).fit(disp=0).get_margeff(dummy=True).margeff_se,
+        ),
+        "influence": (
+            lambda: influence(fit(), X, y).cooks_distance,
+            lambda: sm.Logit(y, design).fit(disp=0).get_influence().cooks_distance[0],
+        ),
+    }
+    ours, peers = Contender(calls[what][0]), on_any_threads("statsmodels", calls[what][1])
+    row = compare(what, name, ours, peers)
+    theirs = peers["statsmodels"].result
+    row.note = f"results differ by {np.median(np.abs(ours.result / theirs - 1)):.0e}"
+    return row
+
+
+def soft_labels(name: str) -> Row:
+    X, y, _ = data(name)
+    soft = 0.9 * np.eye(y.max() + 1)[y] + 0.1 * CEELogisticClassifier(1.0).fit(X, y).predict_proba(
+        X
+    )
+    ours, hard = (Contender(partial(CEELogisticClassifier(1.0).fit, X, t)) for t in (soft, y))
+    return compare("soft-labels", name, ours, {"our own, with labels": hard})
+
+
+LARGE = "10,000 x 10", "100,000 x 30", "fertility"
 JOBS = {
+    **{
+        what: {name: partial(analysis, what, name) for name in LARGE}
+        for what in ("clusters", "effects", "influence")
+    },
+    "soft-labels": {
+        name: partial(soft_labels, name) for name in (*LARGE, "20,000 x 10, 4 classes", "diamonds")
+    },
     "summary": {
         name: partial(with_summary, name)
         for name in (*GENERATED, "default", "fertility", "flights", "hmda")

@@ -12,26 +12,19 @@ from skl_linear.inference import boundary_interval, summarize
 from skl_linear.plot import BoundaryDisplay, OddsRatioDisplay
 
 # Collett's tobacco budworms: 20 moths of each sex at each of six doses.
-table = pd.DataFrame({"male": [1] * 6 + [0] * 6, "log2 dose": [0, 1, 2, 3, 4, 5] * 2})
+X = pd.DataFrame({"male": [1] * 6 + [0] * 6, "log2 dose": [0, 1, 2, 3, 4, 5] * 2})
 dead = pd.Series([1, 4, 9, 13, 18, 20, 0, 2, 6, 10, 12, 16])
-# Each cell appears once for each outcome, with its count as the weight.
-X, y, counts = (
-    pd.concat([table, table]),
-    ["dead"] * 12 + ["alive"] * 12,
-    pd.concat([dead, 20 - dead]),
-)
-model = CEELogisticClassifier().fit(X, y, counts)
-print(summarize(model, X, y, counts))
+y = pd.DataFrame({"alive": 20 - dead, "dead": dead})
+model = CEELogisticClassifier().fit(X, y)
+print(summarize(model, X, y))
 for probability in 0.5, 0.9:
-    dose, low, high = boundary_interval(
-        model, X, y, counts, probability=probability, values={"male": 0}
-    )
+    dose, low, high = boundary_interval(model, X, y, probability=probability, values={"male": 0})
     print(f"female LD{100 * probability:.0f} {dose:.2f}, from {low:.2f} to {high:.2f}")
 
 figure, axes = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
 for male, ax in enumerate(axes):
     display = BoundaryDisplay.from_estimator(
-        model, X, y, values={"male": male}, interval="fieller", sample_weight=counts, ax=ax
+        model, X, y, values={"male": male}, interval="fieller", ax=ax
     )
     ax.set_title(["Females", "Males"][male])
 figure.savefig("dose_response.png", dpi=100)

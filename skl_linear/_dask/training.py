@@ -117,13 +117,16 @@ class _Reader(NamedTuple):
     ) -> Any:
         X = check_features(plain(X))[0]
         X = sparse.csr_array(X) if self.is_sparse and not sparse.issparse(X) else X
-        labels, weights, rows = codes_among(self.classes, y, X.shape[0]), None, None
+        described, rows = (
+            Rows(codes_among(self.classes, y, X.shape[0]), None, len(self.classes)),
+            None,
+        )
         if self.is_weighted:
-            given = 1.0 if given is None else np.asarray(given, np.float64)
-            rows, labels, weights = with_weight(labels, self.by_class[labels] * given, self.present)
-        if not len(labels):
+            given = None if given is None else np.asarray(given, np.float64)
+            rows, described = with_weight(described, given, self.by_class, self.present)
+        if not len(described):
             return None
-        described = Rows(labels, weights, len(self.present), first=first_row)
+        described.first = first_row
         source = ArraySource(X, described, self.intercept, rows, self.shift, is_brief=True)
         return source.sum(function, large=large)
 

@@ -146,6 +146,13 @@ class Block(ABC):
     def _select(self, rows: Array | slice) -> Matrix:
         return self.select(self.X, rows)
 
+    def split(self) -> "Block":
+        """A row for each class that each row holds."""
+        if self.rows.shares is None:
+            return self
+        origins, rows = self.rows.split()
+        return self.kind(self._select(origins), rows, self.intercept)
+
     def thinned(self, every: int) -> "Block":
         """One row in so many: the same ones, however the rows are cut into blocks."""
         return (

@@ -22,15 +22,30 @@ class Rows:
     shares: Array | None = None
     #: Where the first of these rows lies in a larger whole.
     first: int = 0
+    #: With two classes, what is added to each row's score.
+    offsets: Array | None = None
+
+    @classmethod
+    def holding(cls, held: Array) -> "Rows":
+        """Unweighted rows that hold so much of each class, shape ``(K, rows)``."""
+        totals = np.add.reduce(held)
+        labels = (held[1] > held[0]).astype(np.intp) if len(held) == 2 else held.argmax(axis=0)
+        is_mixed = np.count_nonzero(held > 0) > np.count_nonzero(totals > 0)
+        shares = held / np.where(totals > 0, totals, 1.0) if is_mixed else None
+        return cls(labels, None, len(held), shares)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Array | slice) -> "Rows":
+        """``rows`` are positions, and not a mask."""
         weights = None if self.weights is None else self.weights[rows]
-        shares = None if self.shares is None else self.shares[:, rows]
+        shares = self.shares
+        if shares is not None:  # Indexing would lay them out by row, which is slow to read.
+            shares = shares[:, rows] if isinstance(rows, slice) else shares.take(rows, axis=1)
         first = self.first + (rows.start or 0) if isinstance(rows, slice) else self.first
-        return Rows(self.labels[rows], weights, self.n_classes, shares, first)
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return Rows(self.labels[rows], weights, self.n_classes, shares, first, offsets)
 
     @staticmethod
     def join(parts: list["Rows"]) -> "Rows":
@@ -40,7 +55,23 @@ class Rows:
             None if first.weights is None else np.concatenate([p.row_weights() for p in parts])
         )
         shares = None if first.shares is None else np.hstack([part.one_of_k() for part in parts])
-        return Rows(labels, weights, first.n_classes, shares)
+        offsets = (
+            None if first.offsets is None else np.hstack([np.asarray(p.offsets) for p in parts])
+        )
+        return Rows(labels, weights, first.n_classes, shares, 0, offsets)
+
+    def split(self) -> tuple[Array, "Rows"]:
+        """A row for each class that each row holds, and which row that came from."""
+        held = self.weighted(self.one_of_k()).T
+        origins, labels = np.nonzero(held)
+        return origins, Rows(labels, held[origins, labels], self.n_classes)
+
+    def are_counts(self, units: Array) -> bool:
+        """Whether rows hold several classes, each a whole number of its ``units``."""
+        if self.shares is None:
+            return False
+        counts = self.weighted(self.shares) / units[:, np.newaxis]
+        return bool(np.allclose(counts, np.rint(counts), rtol=1e-9, atol=1e-9))
 
     def with_weights(self, weights: Array | None) -> "Rows":
         return replace(self, weights=weights)
@@ -61,7 +92,7 @@ class Rows:
 
     def class_totals(self) -> Array:
         if self.shares is not None:
-            return self.shares @ self.row_weights()
+            return self.shares.sum(axis=1) if self.weights is None else self.shares @ self.weights
         return count_classes(self.labels, self.weights, self.n_classes).astype(np.float64)
 
     def one_of_k(self) -> Array:
@@ -91,6 +122,22 @@ class Rows:
         if signs is None or signs.dtype != dtype:
             signs = self._signs = 1 - 2 * self.labels.astype(dtype)
         return signs
+
+    def own_less_shares(self, dtype: Any) -> Array:
+        """For each score, 1 in a row's own class and else 0, less the row's `shares`."""
+        found = vars(self).get("_excess")
+        if found is None or found.dtype != dtype:
+            found = self._excess = self._own_less_shares().astype(dtype, copy=False)
+        return found
+
+    def _own_less_shares(self) -> Array:
+        """The own class gets the sum of the others, which stays right however small they are."""
+        if self.n_classes == 2:
+            return (np.minimum(*self.one_of_k()) * (2.0 * self.labels - 1.0))[np.newaxis]
+        excess = np.negative(self.one_of_k(), order="C")
+        excess.reshape(-1)[self.own_class] = 0.0
+        excess.reshape(-1)[self.own_class] = -np.add.reduce(excess)
+        return excess
 
     @property
     def own_class(self) -> Array:

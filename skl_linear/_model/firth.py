@@ -8,17 +8,17 @@ from scipy.linalg import lapack
 from .._data.block import Block
 from .._data.source import Source
 from .._floats import CANCELLED
-from .._linalg.leverages import variances, whitening
+from .._linalg.leverages import covariances, distances, whitening
 from .._typing import Array
-from .loss import CROSS_ENTROPY, curvatures
+from .loss import CROSS_ENTROPY, curvatures, probabilities
 from .objective import Collector, Objective, Point
 
 
 class FirthObjective(Objective):
     """The columns must be independent. A weight of 1 stands for ``weight_scale`` observations.
 
-    Its gradient is that of a plain fit in which each row is joined by two more, one of each class,
-    that share its leverage as their weight. Curvature is collected over those rows too.
+    Its gradient is that of a plain fit in which each row also holds half of its leverage for each
+    class (Kosmidis and Firth, 2011). Curvature is collected with that added weight too.
     """
 
     def __init__(self, source: Source, weight_scale: float) -> None:
@@ -26,7 +26,9 @@ class FirthObjective(Objective):
         self.weight_scale = weight_scale
         # No Hessian exceeds the one at zero, so measuring from there keeps the value positive.
         gram = source.sum(lambda block: block.gram(block.rows.row_weights()), large=True)
-        self._most = np.log(lapack.dpotrf(gram / 4)[0].diagonal()).sum()
+        K = source.n_classes
+        root = np.log(lapack.dpotrf(gram)[0].diagonal()).sum()
+        self._most = (K - 1) * root - source.width * K * np.log(K) / 2
 
     def evaluate(
         self,
@@ -36,19 +38,29 @@ class FirthObjective(Objective):
         ceiling: float = np.inf,
     ) -> Point:
         plain = super().evaluate(params, self.loss.hessian)
-        lower, failed = lapack.dpotrf(plain.collected, lower=1)
+        K, scale = self.source.n_classes, self.weight_scale
+        first = self.source.width * (K > 2)  # The first class's scores are taken as fixed.
+        information = plain.collected[first:, first:]
+        lower, failed = lapack.dpotrf(information, lower=1)
         # A pivot that is only rounding would flatter the determinant.
-        if failed or (np.square(lower.diagonal()) < CANCELLED * plain.collected.diagonal()).any():
+        if failed or (np.square(lower.diagonal()) < CANCELLED * information.diagonal()).any():
             return plain._replace(value=np.inf)
-        inverse_root, scale = whitening(lower)[np.newaxis], self.weight_scale
+        root = whitening(lower)
 
         def visit(block: Block) -> tuple[Array, Any]:
             rows = block.rows
             errors = CROSS_ENTROPY.evaluate(block.matvec(params), rows).errors
-            added = variances(block, inverse_root)[0] * curvatures(errors, rows)[0] / scale
-            slope = block.rmatvec(added * (errors + (rows.labels - 0.5)))
+            spread = covariances(block, root)
+            if K == 2:
+                added = spread[0, 0] * curvatures(errors, rows)[0] / scale
+                pull = added * (errors + (rows.labels - 0.5))
+            else:
+                shares = probabilities(errors, rows)
+                halves = rows.weighted(shares * distances(spread, shares)) / (2 * scale)
+                total = halves.sum(axis=0)
+                added, pull = np.maximum(total, 0.0) * K / (K - 1), shares * total - halves
             joined = block.with_weights(rows.row_weights() + added)
-            return slope, collect(joined, errors) if collect else None
+            return block.rmatvec(pull), collect(joined, errors) if collect else None
 
         slope, collected = self.source.sum(visit, large=collect is not None)
         value = plain.loss + (self._most - np.log(lower.diagonal()).sum()) / self.weight_scale

@@ -40,7 +40,9 @@ class HoldOut:
         def eligible(block: Block) -> list[Array]:
             rows, keys = block.rows, hashes(block)
             chosen = (keys < limit) & is_large[rows.labels]
-            return [np.array((keys, rows.row_weights() / units[rows.labels]))[:, chosen]]
+            # A row of several classes stays whole: a part of it would give away the rest.
+            sizes = rows.row_weights() / units[rows.labels] * (rows.shares is None)
+            return [np.array((keys, sizes))[:, chosen]]
 
         keys, sizes = np.hstack(source.sum(eligible))
         keys, groups = np.unique(keys, return_inverse=True)

@@ -55,11 +55,11 @@ class Loss(Protocol):
 class CrossEntropy:
     def evaluate(self, scores: Array, rows: Rows) -> Evaluated:
         loss, shares = 0.0, None
+        if rows.offsets is not None:
+            scores += rows.offsets
         if rows.shares is not None:
             # The loss is linear in the targets, so the other classes' shares add a linear term.
-            shares = (Rows(rows.labels, None, rows.n_classes).one_of_k() - rows.shares)[
-                -len(scores) :
-            ]
+            shares = rows.own_less_shares(scores.dtype)
             loss = rows.total(np.einsum("kn,kn->n", shares, scores))
         rivals = minus_margins(scores, rows)
         worst = float(np.maximum.reduce(rivals, None, initial=-np.inf))
@@ -78,7 +78,7 @@ class CrossEntropy:
         odds /= denominator
         if shares is None:
             return Evaluated(loss, odds, odds, -worst)
-        return Evaluated(loss, odds + shares.astype(odds.dtype), odds, -np.inf)
+        return Evaluated(loss, odds + shares, odds, -np.inf)
 
     def hessian(self, block: Block, errors: Array, among: Array | None = None) -> Array:
         if len(errors) == 1:

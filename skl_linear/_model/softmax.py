@@ -1,7 +1,6 @@
 """From scores, shape ``(m, rows)``, to classes and probabilities. m is 1 for two classes."""
 
 import numpy as np
-from scipy.special import log_expit
 
 from .._typing import Array
 
@@ -32,6 +31,7 @@ def softmax(scores: Array, temperature: float = 1.0) -> Array:
 
 def log_softmax(scores: Array, temperature: float = 1.0) -> Array:
     if len(scores) == 1:
-        return log_expit(scores * np.array([[-1 / temperature], [1 / temperature]]))
+        logits = scores * np.array([[-1 / temperature], [1 / temperature]])
+        return np.minimum(logits, 0.0) - np.log1p(np.exp(-np.abs(logits[0])))
     logits = (scores - scores.max(axis=0)) / temperature
     return logits - np.log(np.exp(logits).sum(axis=0))

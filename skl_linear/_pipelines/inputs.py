@@ -175,6 +175,24 @@ class Inputs:
         rows = np.array(columns, object if self.X.dtype.kind in "OUS" else np.float64).T
         return sparse.csr_array(rows) if sparse.issparse(self.X) else rows
 
+    def replaced(self, index: int, values: Any) -> Matrix:
+        """What the classifier would see of X, with one column set to these values."""
+        values = np.full(self.n_rows, values, object if isinstance(values, str) else None)
+        if self.frame is not None:
+            name = self.frame.columns[index]
+            series = nw.new_series(name, values, backend=self.frame.implementation)
+            return self.features(self.frame.with_columns(series).to_native())
+        if sparse.issparse(self.X):
+            parts = (
+                self.X[:, :index],
+                sparse.csr_array(values[:, np.newaxis]),
+                self.X[:, index + 1 :],
+            )
+            return self.features(sparse.hstack(parts, format="csr"))
+        rows = self.X.astype(object if self.X.dtype.kind in "OUS" else np.float64)
+        rows[:, index] = values
+        return self.features(rows)
+
     def features(self, rows: Matrix) -> Matrix:
         """What the classifier sees of them; NaN outside the domain of a step like a logarithm."""
         with warnings.catch_warnings(action="ignore"):

@@ -29,24 +29,46 @@ class Features(NamedTuple):
 
     matrix: Matrix
     offset: Array
+    #: What scalers have made of each feature: ``scale * value + centre``.
+    scale: Array
+    centre: Array
+
+    @classmethod
+    def of(cls, matrix: Matrix, offset: Any = 0.0) -> "Features":
+        zeros = np.zeros(matrix.shape[0])
+        return cls(matrix, zeros + offset, zeros + 1, zeros)
+
+    @property
+    def is_scaled(self) -> bool:
+        return bool(np.any(self.scale != 1) or self.centre.any())
 
     def through(self, matrix: Matrix, offset: Any = 0.0) -> "Features":
         matrix = sparse.csr_array(matrix)
-        return Features(matrix @ self.matrix, matrix @ self.offset + offset)
+        found = Features.of(matrix @ self.matrix, matrix @ self.offset + offset)
+        if np.diff(matrix.indptr).max(initial=0) > 1:
+            return found
+        scale = matrix @ self.scale
+        return found._replace(scale=scale + (scale == 0), centre=matrix @ self.centre + offset)
 
     def take(self, indices: Any) -> "Features":
-        return Features(self.matrix[indices], self.offset[indices])
+        return Features(*(part[indices] for part in self))
 
 
 class Trace:
     def __init__(self, model: Unwrapped) -> None:
         self.model, self.names = model, getattr(model.first, "feature_names_in_", None)
-        self.n_inputs = self.n_terms = getattr(model.first, "n_features_in_", 1)
+        # A step with no state need never have been fitted.
+        steps = [*(step for _, step in model.steps), model.classifier]
+        self.n_inputs = self.n_terms = next(
+            s.n_features_in_ for s in steps if hasattr(s, "n_features_in_")
+        )
         #: The input column and the level that a term stands for.
         self.levels: dict[int, tuple[int, Any]] = {}
         #: Why each step that is not affine is not.
         self.curved: list[str] = []
-        features = Features(sparse.eye_array(self.n_inputs, format="csr"), np.zeros(self.n_inputs))
+        #: Those of them that are given scaled features.
+        self.after_scaler: list[str] = []
+        features = Features.of(sparse.eye_array(self.n_inputs, format="csr"))
         with warnings.catch_warnings(action="ignore"):
             features = self._steps(model.steps, features)
         self.features = self._joined([self._of_width(features, model.classifier.n_features_in_)])
@@ -55,6 +77,21 @@ class Trace:
     def encoded(self) -> set[int]:
         """The input columns that are read as categories."""
         return {column for column, _ in self.levels.values()}
+
+    def factors(self) -> dict[int, tuple[Any, dict[int, Any]]]:
+        """For each column that is one-hot coded less one level: that level, and each feature's."""
+        matrix, found = self.features.matrix, {}
+        single = np.flatnonzero(np.diff(matrix.indptr) == 1)
+        own = {int(matrix.indices[matrix.indptr[feature]]): int(feature) for feature in single}
+        for column in sorted(self.encoded):
+            levels = {term: level for term, (at, level) in self.levels.items() if at == column}
+            left_out = [level for term, level in levels.items() if term not in own]
+            if len(left_out) == 1:
+                found[column] = (
+                    left_out[0],
+                    {own[t]: level for t, level in levels.items() if t in own},
+                )
+        return found
 
     def linear_model(self, values: Mapping[Any, Any]) -> tuple[Array, Array, Array]:
         """With some input columns held: the others, their coefficients, and the intercepts."""
@@ -118,6 +155,7 @@ class Trace:
             return features.take(step.get_support(indices=True))
         if affine := _affine_map(step, len(features.offset)):
             return features.through(*affine)
+        self.after_scaler += [name] * features.is_scaled
         clips = ", since it has clip=True" if hasattr(step, "clip") else ""
         self.curved.append(f"Step {name!r} ({type(step).__name__}) is not affine{clips}")
         has_names = hasattr(step, "get_feature_names_out")
@@ -170,7 +208,7 @@ class Trace:
     def _new_terms(self, count: int) -> Features:
         self.n_terms += count
         matrix = sparse.eye_array(count, self.n_terms, k=self.n_terms - count, format="csr")
-        return Features(matrix, np.zeros(count))
+        return Features.of(matrix)
 
     def _of_width(self, features: Features, width: int) -> Features:
         """A step that is not affine need not say how many features it puts out."""
@@ -179,10 +217,10 @@ class Trace:
     def _joined(self, parts: list[Features]) -> Features:
         matrices = [
             sparse.csr_array((m.data, m.indices, m.indptr), (m.shape[0], self.n_terms))
-            for m, _ in parts
+            for m, *_ in parts
         ]
         matrix = matrices[0] if len(parts) == 1 else sparse.vstack(matrices, format="csr")
-        return Features(matrix, np.concatenate([part.offset for part in parts]))
+        return Features(matrix, *np.hstack([part[1:] for part in parts]))
 
 
 def _affine_map(step: Any, width: int) -> tuple[Matrix, Any] | None:

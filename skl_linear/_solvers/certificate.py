@@ -35,7 +35,10 @@ def duality_gap(objective: Objective, point: Point, witness: Witness) -> float:
     def visit(block: Block) -> tuple[float, Array, Array]:
         rows, scores = block.rows, block.matvec(both)
         moved, residuals, gaps = loss.conjugate(scores[:n_scores], scores[n_scores:], rows)
-        sizes = rows.weighted(np.abs(residuals))
+        sizes = np.abs(residuals)
+        if rows.shares is not None:  # A soft label's residual is a difference of larger terms.
+            sizes += np.abs(rows.own_less_shares(sizes.dtype))
+        sizes = rows.weighted(sizes)
         return rows.total(gaps), block.rmatvec(rows.weighted(moved)), block.absolute_rmatvec(sizes)
 
     of_rows, correction, sizes = thinned(objective.source, witness.every).sum(visit)

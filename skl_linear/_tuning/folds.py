@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import PredefinedSplit, check_cv
 
 from .._typing import Array
 from .judge import Judge
@@ -17,6 +17,10 @@ TIED = 1e-12
 def splits_of(cv: Any, judge: Judge) -> list[tuple[Array, Array]]:
     """The training and the test rows of each fold."""
     rows = np.arange(len(judge.codes))
+    if judge.data.rows.shares is not None and (cv is None or isinstance(cv, int | np.integer)):
+        # Rows of several classes are stratified by dealing them out in the order of their shares.
+        order = np.lexsort((judge.data.targets.rows.one_of_k().max(axis=0), judge.codes))
+        cv = PredefinedSplit(np.argsort(order) % check_cv(cv).get_n_splits())
     cv = min(N_FOLDS, np.bincount(judge.codes).max()) if cv is None else cv
     splitter = check_cv(cv, judge.codes, classifier=True)
     found = [(rows[a], rows[b]) for a, b in splitter.split(judge.X, judge.y, **judge.split_params)]
@@ -37,6 +41,25 @@ def best_index(scores: Array, tie_breaks: Array) -> tuple[int, ...]:
     best = np.nanmax(means)
     is_tied = np.isclose(means, best, rtol=TIED, atol=0)
     first = np.argmax(np.where(is_tied, np.nan_to_num(second, nan=-1e300), -np.inf))
+    return tuple(map(int, np.unravel_index(first, means.shape)))
+
+
+def within_one_error(
+    scores: Array, best: tuple[int, ...], weakness: Array, error: float | None = None
+) -> tuple[int, ...]:
+    """The strongest penalty within a standard error of the best (Breiman et al., 1984).
+
+    ``weakness`` orders the last axis. By default the error is that of the best mean over the folds.
+    """
+    if error is None:
+        folds = np.moveaxis(scores, 0, -1)[best]
+        folds = folds[~np.isnan(folds)]
+        if len(folds) < 2:
+            raise ValueError('refit="1se" needs scores from at least two folds.')
+        error = folds.std(ddof=1) / np.sqrt(len(folds))
+    means = mean_scores(scores)
+    ranks = np.where(means >= means[best] - error, np.argsort(np.argsort(weakness)), np.inf)
+    first = np.lexsort((-means.ravel(), ranks.ravel()))[0]
     return tuple(map(int, np.unravel_index(first, means.shape)))
 
 

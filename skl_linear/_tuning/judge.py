@@ -14,11 +14,13 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from .._base import LinearClassifier
 from .._callbacks import Task, shown_data
+from .._data.rows import Rows
 from .._data.scoring import map_scores
 from .._floats import EPS
 from .._model.softmax import softmax, winners
 from .._typing import Array, Matrix
 from .._validation.frames import take_rows
+from .._validation.targets import is_matrix
 from .._validation.training import ABSENT, TrainingData
 from .._validation.weights import check_sample_weight
 
@@ -72,8 +74,9 @@ class Judge:
         if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
             raise ValueError(f"scoring must be one scorer's name, or a callable: {self.scoring!r}.")
         self.scorer = None if self.scoring in DIRECT else get_scorer(self.scoring)
-        self.weights = weights = check_sample_weight(sample_weight, len(self.codes))
+        self.weights, weights = data.given, check_sample_weight(sample_weight, len(self.codes))
         self.score_params = {} if weights is None else {"sample_weight": weights}
+        self._is_matrix = is_matrix(y)
         self.split_params = {name: value for name, value in params.items() if value is not None}
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(estimator, "fit", sample_weight=weights, **self.split_params)
@@ -102,9 +105,16 @@ class Judge:
 
     def score_held_out(self, scores: Array, rows: Array, through: Candidate) -> tuple[float, float]:
         """The scores, shape ``(m, rows)``, stand in for X in a model that passes them through."""
-        coef, intercept = through.model
-        passed = scores if len(coef) == len(scores) else coef @ scores + intercept[:, np.newaxis]
-        return self._both(passed, rows, through, scores.T)
+        return self._both(_passed(scores, through), rows, through, scores.T)
+
+    def standard_error(self, scores: Array, rows: Array, through: Candidate) -> float:
+        """Of `score_held_out`, which must be a mean over the rows."""
+        targets = self.data.targets.rows.take(rows)
+        values = row_scores(self.scoring, _passed(scores, through), targets, through.temperature)
+        shares = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        shares = shares / shares.sum()
+        spread = np.linalg.norm(shares * (values - shares @ values))
+        return float(spread * np.sqrt(len(rows) / (len(rows) - 1)))
 
     def report(self, task: Task, X: Matrix, rows: Array, candidate: Candidate) -> bool:
         """Show callbacks a candidate and its held-out rows; return whether they ask to stop."""
@@ -117,11 +127,12 @@ class Judge:
         self, scores: Array, rows: Array, candidate: Candidate, stand_in: Array | None
     ) -> tuple[float, float]:
         def directly(scoring: str | None) -> float:
-            values = row_scores(scoring, scores, self.codes[rows], candidate.temperature)
+            values = row_scores(scoring, scores, targets, candidate.temperature)
             if self.weights is None:
                 return float(values.mean())
             return float(values @ self.weights[rows] / self.weights[rows].sum())
 
+        targets = self.data.targets.rows.take(rows)
         second = directly(self.tie_break)
         if self.scorer is not None:
             return self._by_scorer(rows, candidate, stand_in), second
@@ -142,11 +153,12 @@ class Judge:
             return self.scorer(estimator, X, take_rows(self.y, rows), **params | weights)
 
         try:
-            score = call(rows, take_rows(self.X, rows) if stand_in is None else stand_in)
+            X = take_rows(self.X, rows) if stand_in is None else stand_in
+            score = self._on_labels(estimator, rows, X) if self._is_matrix else call(rows, X)
         except Exception as error:
             score, failure = None, error
         absent = np.setdiff1d(self.codes, self.codes[rows]) if score is None else rows[:0]
-        if len(absent) and stand_in is None and self._takes_weights:
+        if len(absent) and stand_in is None and not self._is_matrix and self._takes_weights:
             # Scorers of probabilities need every class in y. Rows of no weight can name them.
             padded = np.append(rows, np.unique(self.codes, return_index=True)[1][absent])
             weights = self.score_params.get("sample_weight", np.ones(len(self.codes)))
@@ -162,6 +174,24 @@ class Judge:
             raise ValueError(f"scoring must return one number. Choose one of {list(score)}.")
         return float(score)
 
+    def _on_labels(self, estimator: Any, rows: Array, X: Matrix) -> Any:
+        """Scorers need labels and sorted classes, so a row is given once for each that it holds."""
+        _, every, totals = self.data.targets
+        at, single = every.take(rows).with_weights(None if totals is None else totals[rows]).split()
+        params = {k: _take(v, rows[at], len(every)) for k, v in self.score_params.items()}
+        if np.any(single.weights != 1):
+            params["sample_weight"] = params.get("sample_weight", 1.0) * single.weights
+        order = np.argsort(self.data.classes)
+        estimator.classes_, estimator.coef_, estimator.intercept_ = (
+            self.data.classes[order],
+            *(
+                part[order] if len(order) > 2 else part * (order[1] - order[0])
+                for part in (estimator.coef_, estimator.intercept_)
+            ),
+        )
+        assert self.scorer is not None
+        return self.scorer(estimator, take_rows(X, at), self.data.classes[single.labels], **params)
+
     @cached_property
     def _takes_weights(self) -> bool:
         assert self.scorer is not None
@@ -171,7 +201,7 @@ class Judge:
         classes, data = self.data.classes, self.data
         n_scores = 1 if len(classes) == 2 else len(classes)
         model = np.zeros((n_scores, data.n_features)), np.zeros(n_scores)
-        rows = np.unique(self.codes, return_index=True)[1]
+        rows = np.arange(len(classes)) % len(self.codes)
         blank = copy.copy(self.plain)._set_fitted(data, model)
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -181,20 +211,29 @@ class Judge:
         return True
 
 
-def row_scores(scoring: str | None, scores: Array, codes: Array, temperature: float) -> Array:
+def row_scores(scoring: str | None, scores: Array, rows: Rows, temperature: float) -> Array:
     """One of the `DIRECT` scorings, for each row of scores of shape ``(m, rows)``."""
+
+    def own(values: Array) -> Array:
+        if rows.shares is None:
+            return values[rows.labels, np.arange(len(rows))]
+        return np.einsum("kn,kn->n", values, rows.shares)
+
     if scoring == "accuracy":
-        return winners(scores) == codes
+        return own(np.arange(rows.n_classes)[:, np.newaxis] == winners(scores))
     if scoring == "neg_log_loss":
-        own = softmax(scores.copy(), temperature)[codes, np.arange(len(codes))]
-        return np.log(own.clip(EPS, 1 - EPS))
+        return own(np.log(softmax(scores.copy(), temperature).clip(EPS, 1 - EPS)))
     # The targets are -1 and 1, as RidgeClassifierCV has them.
     if len(scores) == 1:
-        scores = np.where(abs(scores[0]) == -ABSENT, np.sign(scores[0]), scores[0])
-        return -np.square(scores - (2 * codes - 1))
-    scores = scores * (scores[:, :1] != ABSENT)  # A class that the fit has not seen.
-    own = scores[codes, np.arange(len(codes))]
-    return (8 * own - 4 * np.einsum("kn,kn->n", scores, scores) - 4) / len(scores)
+        scores = np.where(abs(scores) == -ABSENT, np.sign(scores), scores)
+        return -np.square(scores - rows.targets())[0]
+    errors = scores * (scores[:, :1] != ABSENT) - rows.targets()  # 0 for a class never seen.
+    return -4 * np.einsum("kn,kn->n", errors, errors) / len(scores)
+
+
+def _passed(scores: Array, through: Candidate) -> Array:
+    coef, intercept = through.model
+    return scores if len(coef) == len(scores) else coef @ scores + intercept[:, np.newaxis]
 
 
 def _take(value: Any, rows: Array, n_rows: int) -> Any:

@@ -1,12 +1,11 @@
 """Every least-squares candidate, scored by leave-one-out or on folds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from .._callbacks import Task
 from .._data.products import runs_of
-from .._data.rows import Rows
 from .._data.source import Source
 from .._model.moments import Moments
 from .._solvers.least_squares.leave_one_out import Spectrum
@@ -26,29 +25,42 @@ LEAST_KEPT = 1e-4
 
 def leave_one_out(
     data: TrainingData, source: Source, judge: Judge, alphas: Array
-) -> tuple[Array, Array, Moments | None]:
-    """Scores, shape ``(1, alphas, 2)``; the paths of the whole fit; and its moments, if known."""
+) -> tuple[Array, Array, Moments | None, Callable[[int], float]]:
+    """Scores, shape ``(1, alphas, 2)``; the paths of the whole fit; its moments, if known; and the
+    function that gives the standard error of an alpha's score, from its spread over the rows.
+    """
     alphas = alphas / data.weight_scale
     spectrum = Spectrum(source)
     rows = np.arange(source.n_rows) if data.chosen is None else data.chosen
-    if judge.scoring is None and len(data.present) == len(data.classes):
+    # Class weights change the targets of a row that holds several classes.
+    is_plain = data.rows.shares is None or np.ptp(data.units) == 0
+    if judge.scoring is None and is_plain and len(data.present) == len(data.classes):
         weights = np.ones(len(rows)) if judge.weights is None else judge.weights[rows]
         # On targets of -1 and 1, and as a mean over the classes.
         size = (1 if source.n_scores == 1 else 4 / source.n_scores) / weights.sum()
         scores = np.outer(-size * spectrum.squared_errors(alphas, weights), [1, 1]).tolist()
     else:
-        scores = list(_scored(data, source, judge, spectrum, alphas, rows))
+        scores = [
+            judge.score_held_out(*found)
+            for found in _held_out(data, source, judge, spectrum, alphas, rows)
+        ]
     paths = [np.column_stack(data.model(source, spectrum.params(alpha))) for alpha in alphas]
+
+    def error(index: int) -> float:
+        (found,) = _held_out(data, source, judge, spectrum, alphas[[index]], rows)
+        return judge.standard_error(*found)
+
     return (
         np.array([scores]),
         np.array([paths]),
         None if spectrum.space else spectrum.centred.moments,
+        error,
     )
 
 
-def _scored(
+def _held_out(
     data: TrainingData, source: Source, judge: Judge, spectrum: Spectrum, alphas: Array, rows: Array
-) -> Iterator[tuple[float, float]]:
+) -> Iterator[tuple[Array, Array, Candidate]]:
     through = data.among_all_classes(np.eye(source.n_scores), np.zeros(source.n_scores))
     every = slice(None, None, source.n_rows // TEMPERATURE_ROWS + 1)
     sizes, temperature = source.class_totals / data.units, 1.0
@@ -57,9 +69,7 @@ def _scored(
         for alpha, held_out in zip(alphas[run], spectrum.held_out(alphas[run]), strict=True):
             if judge.needs_probabilities:
                 temperature = fit_temperature(held_out[:, every], data.rows.take(every), sizes)
-            yield judge.score_held_out(
-                held_out, rows, _candidate(data, alpha, through, temperature)
-            )
+            yield held_out, rows, _candidate(data, alpha, through, temperature)
 
 
 def k_fold(
@@ -131,7 +141,7 @@ def _by_subtraction(
         or not 0 < len(rows) < len(fold.rows)
     ):
         return None
-    labels = np.searchsorted(data.present, data.codes[rows])
+    places = rows if data.chosen is None else np.searchsorted(data.chosen, rows)
     weights = None if np.all(rest[rows] == 1) else rest[rows]
-    others = Moments.of(data.source_of(Rows(labels, weights, source.n_classes), rows, source))
+    others = Moments.of(data.source_of(data.rows.take(places).with_weights(weights), rows, source))
     return whole - others if np.all(others.squares <= (1 - LEAST_KEPT) * whole.squares) else None

@@ -65,7 +65,12 @@ class LogisticTrials(Trials):
             error = held_out_error(point.value, tol, self.unit)
             return params, capped_loss(*self.split.scores(params)), error
         held_out = approximate_leave_one_out(objective, params, self.units)
-        return params, source.sum(lambda b: capped_loss(held_out(b), b.rows), large=True), 0.0
+
+        def loss(block: Block) -> float:
+            block = block.split() if block.rows.are_counts(self.units) else block
+            return capped_loss(held_out(block), block.rows)
+
+        return params, source.sum(loss, large=True), 0.0
 
 
 def approximate_leave_one_out(

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._data.array_source import ArraySource
-from .._data.rows import Rows
 from .._data.source import Source
 from .._typing import Array, Matrix
-from .labels import as_labels, codes_among, encode_labels
+from .labels import as_labels, encode_labels
+from .targets import is_matrix, read_targets
 from .text import listing
 from .training import TrainingData, check_size
 from .weights import check_sample_weight, class_weights, with_weight
@@ -38,18 +38,19 @@ class Batch(TrainingData):
                 f"class_weight {class_weight!r} is not supported for partial_fit, which cannot "
                 "know the class totals in advance. Pass a dict, as from compute_class_weight."
             )
-        labels = codes_among(classes, y, X.shape[0])
-        weights, self.chosen = check_sample_weight(sample_weight, X.shape[0]), None
-        self.class_sizes = np.bincount(labels, weights, len(classes)).astype(np.float64)
+        targets, self.chosen = read_targets(y, X.shape[0], classes), None
+        self.rows, weights = (
+            targets.rows,
+            targets.times(check_sample_weight(sample_weight, X.shape[0])),
+        )
+        self.class_sizes = self.rows.with_weights(weights).class_totals()
         if weights is not None:  # Weights count as repeats, unless too small to be counts.
             self.class_sizes *= max(np.count_nonzero(weights) / (weights.sum() or 1.0), 1.0)
-        if class_weight is not None:
+        if weights is not None or class_weight is not None:
             by_class = class_weights(class_weight, classes, self.class_sizes)
-            weights = by_class[labels] * (1.0 if weights is None else weights)
-        if weights is not None:
-            kept = with_weight(labels, weights, np.arange(len(classes)))
-            self.chosen, labels, weights = kept
-        self.rows = Rows(labels, weights, len(classes))
+            self.chosen, self.rows = with_weight(
+                self.rows, weights, by_class, np.arange(len(classes))
+            )
         if self.chosen is not None:  # No solver will read the other rows.
             self._explain_values()
         #: Every batch of a stream must have the same.
@@ -62,13 +63,15 @@ class Batch(TrainingData):
         return ArraySource(self.X, self.rows, intercept, self.chosen, self.shift, is_brief=True)
 
 
-def check_classes(classes: Any, known: Array | None) -> Array:
+def check_classes(classes: Any, known: Array | None, y: Any) -> Array:
     if classes is None:
+        if known is None and is_matrix(y):
+            return read_targets(y, np.shape(y)[0]).classes
         if known is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         return known
     given = encode_labels(as_labels(classes))[0]
-    if known is not None and given.tolist() != known.tolist():
+    if known is not None and set(given.tolist()) != set(known.tolist()):
         raise ValueError(
             f"`classes` has {listing('class', given)}, which is not the same as on the last call "
             f"to partial_fit: {listing('class', known)}."

@@ -36,10 +36,8 @@ def as_labels(y: Any) -> Array:
         return labels[:, 0]
     if labels.ndim != 1 or sparse.issparse(y):
         raise ValueError(
-            f"y should be a 1d array, got an array of shape {labels.shape} instead. If each row "
-            "holds a single 1, pass y.argmax(axis=1). For counts, give each row once for each "
-            "class, with the counts as sample_weight. For multilabel targets use "
-            "OneVsRestClassifier."
+            f"y should be a 1d array, got an array of shape {labels.shape} instead. With Dask, y "
+            "must hold labels, and not a column for each class."
         )
     if labels.dtype.kind == "U" and isinstance(y, list | tuple):
         return labels if set(map(type, y)) <= {str, np.str_} else np.array(y, dtype=object)
@@ -81,7 +79,7 @@ def codes_among(classes: Array, y: Any, n_rows: int) -> Array:
         raise ValueError(
             f"y has {listing('class', unknown)}, but the model has {listing('class', classes)}."
         )
-    if len(present) == len(classes):
+    if present.tolist() == classes.tolist():
         return codes
     return np.array([positions[label] for label in present.tolist()])[codes]
 
@@ -101,8 +99,8 @@ def _check_whole(labels: Array, low: float, high: float) -> None:
     if (labels != np.rint(labels)).any():
         raise ValueError(
             "Unknown label type: continuous. y holds fractions, but a classifier needs discrete "
-            "classes. Bin y, or use a regressor; for proportions, give each row once for each "
-            "class, with the counts as sample_weight."
+            "classes. Bin y, or use a regressor; for proportions p, pass "
+            "np.column_stack((1 - p, p))."
         )
 
 

@@ -23,7 +23,7 @@ class PenaltyTerms:
         if self.is_given:
             bad = ~np.isfinite(self._factors) | (self._factors < 0)
             _refuse(bad, data, "penalty_factor must be finite and not negative")
-        bounds = None if bounds is None else _check_bounds(bounds, data)
+        bounds = None if bounds is None else check_bounds(bounds, data)
         data.drop_empty_columns(None if bounds is None else (bounds[0] > 0) | (bounds[1] < 0))
         #: These have entries for the columns that solvers see.
         self.factors = data.on_used(self._factors)
@@ -73,7 +73,7 @@ def _per_feature(given: Any, default: float, name: str, data: TrainingData) -> A
     return values
 
 
-def _check_bounds(bounds: Any, data: TrainingData) -> Array | None:
+def check_bounds(bounds: Any, data: TrainingData) -> Array | None:
     lower, upper = _split(bounds, data.n_features)
     lower = _per_feature(lower, -np.inf, "The lower limit in bounds", data)
     upper = _per_feature(upper, np.inf, "The upper limit in bounds", data)

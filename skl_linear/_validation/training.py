@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from .._data.array_source import ArraySource
-from .._data.rows import Rows, count_classes
+from .._data.rows import Rows
 from .._data.shift import choose_shift
 from .._data.source import Source
 from .._data.sparse import keep_columns
 from .._data.threads import own_threads
+from .._floats import ROUNDING
 from .._typing import Array, Matrix
 from .features import (
     check_features,
@@ -23,7 +24,7 @@ from .features import (
     is_dask,
     refuse_vanishing_columns,
 )
-from .labels import as_labels, check_length, encode_labels
+from .targets import is_matrix, read_targets
 from .text import listing, name_columns
 from .weights import check_sample_weight, class_weights, with_weight
 
@@ -51,35 +52,40 @@ class TrainingData:
     used: Array | None = None
     _narrow: Matrix = None
 
-    def __init__(self, X: Matrix, y: Any, sample_weight: Any, class_weight: Any) -> None:
+    def __init__(
+        self, X: Matrix, y: Any, sample_weight: Any, class_weight: Any, classes: Array | None = None
+    ) -> None:
         self.X, self.names = check_features(X)
         n_rows, self.n_features = self.X.shape
-        y = as_labels(y)
-        check_length(y, n_rows)
-        self.classes, self.codes = encode_labels(y)
-        check_size(self.classes, n_rows, self.n_features)
-        self.rows = Rows(self.codes, None, len(self.classes))
+        self.targets = read_targets(y, n_rows, classes)
+        self.classes, self.rows = self.targets.classes, self.targets.rows
+        self.codes = self.rows.labels
+        check_size(self.classes, 0 if is_matrix(y) else n_rows, self.n_features)
         self.present = np.arange(len(self.classes))
         self.chosen: Array | None = None
         self.weight_scale = 1.0
         #: The weight of one observation, before class weights; and with them, by class present.
         self.unit, self.units = 1.0, np.ones(len(self.classes))
-        self._given = check_sample_weight(sample_weight, n_rows)
+        #: How much each row holds, before class weights. None stands for ones.
+        self.given = self.targets.times(check_sample_weight(sample_weight, n_rows))
         self._by_class = self.units
         if class_weight is not None:
             self._by_class = class_weights(class_weight, self.classes, self.class_totals)
-        if sample_weight is not None or class_weight is not None:
-            self._weigh(self._given, scale=None)
+        has_empty_class = is_matrix(y) and not self.class_totals.all()
+        if self.given is not None or class_weight is not None or has_empty_class:
+            self._weigh(self.given, scale=None)
         if self.chosen is not None:  # No solver will read the other rows.
             self._explain_values()
 
     def _weigh(self, given: Array | None, scale: float | None) -> None:
-        totals, by_class = np.bincount(self.codes, given, len(self.classes)), self._by_class
-        weights = by_class[self.codes] * (1.0 if given is None else given)
-        self._set_scale(totals, np.count_nonzero(weights), scale)
-        self.chosen, labels, weights = with_weight(self.codes, weights, self.present)
-        weights /= self.weight_scale
-        self.rows = Rows(labels, None if np.all(weights == 1) else weights, len(self.present))
+        every = self.targets.rows
+        totals = every.with_weights(given).class_totals()
+        present = np.flatnonzero(totals * self._by_class)
+        self.chosen, rows = with_weight(every, given, self._by_class, present)
+        self._set_scale(totals, len(rows), scale)
+        weights = rows.row_weights() / self.weight_scale
+        # Soft labels add up to the number of rows only to within rounding.
+        self.rows = rows.with_weights(None if np.abs(weights - 1).max() <= ROUNDING else weights)
 
     def _set_scale(self, totals: Array, n_rows: Any, scale: float | None) -> None:
         """From each class's sample weight, and the number of rows that have any weight."""
@@ -94,12 +100,12 @@ class TrainingData:
     @property
     def class_totals(self) -> Array:
         """The sample weight in each class."""
-        return count_classes(self.codes, self._given, len(self.classes)).astype(np.float64)
+        return self.targets.rows.with_weights(self.given).class_totals()
 
     def subset(self, rows: Array) -> "TrainingData":
         """The data of a fold, with the same class weights and `weight_scale` as the whole."""
         fold, counts = copy.copy(self), np.bincount(rows, minlength=len(self.codes))
-        fold._weigh(counts * (1.0 if self._given is None else self._given), self.weight_scale)
+        fold._weigh(counts * (1.0 if self.given is None else self.given), self.weight_scale)
         return fold
 
     def row_weights(self) -> Array:

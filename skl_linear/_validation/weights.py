@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.rows import Rows
 from .._typing import Array
 from .features import refuse_dask
 from .text import listing
@@ -31,12 +32,26 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Array | None:
     return weights
 
 
-def with_weight(codes: Array, weights: Array, present: Array) -> tuple[Array | None, Array, Array]:
-    """The rows of positive weight (None for all), their positions in ``present``, their weights."""
-    if weights.all():
-        return None, codes, weights
-    rows = np.flatnonzero(weights)
-    return rows, np.searchsorted(present, codes[rows]), weights[rows]
+def with_weight(
+    rows: Rows, given: Array | None, by_class: Array, present: Array
+) -> tuple[Array | None, Rows]:
+    """The positions of the rows of positive weight (None for all), and those rows.
+
+    Their labels are positions in ``present``.
+    """
+    labels, shares = rows.labels, rows.shares
+    is_plain = shares is None or np.all(by_class == 1)
+    weights = by_class[labels] if is_plain else by_class @ shares
+    weights *= 1.0 if given is None else given
+    chosen = None if weights.all() else np.flatnonzero(weights)
+    kept: Any = slice(None) if chosen is None else chosen
+    if shares is None:
+        labels = labels if chosen is None else np.searchsorted(present, labels[kept])
+        return chosen, Rows(labels, weights[kept], len(present))
+    if len(present) == len(shares) and is_plain:
+        return chosen, rows.take(kept).with_weights(weights[kept])
+    held = (shares * by_class[:, np.newaxis])[present][:, kept]
+    return chosen, Rows.holding(np.ascontiguousarray(held)).with_weights(weights[kept])
 
 
 def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:

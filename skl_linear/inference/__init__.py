@@ -4,7 +4,22 @@ These are functions of a fitted model and its data, so that ``fit`` never pays f
 """
 
 from ._boundary_interval import BoundaryInterval, boundary_interval
+from ._effects import MarginalEffects
+from ._influence import Influence, influence
+from ._prediction import PredictionInterval
 from ._summarize import summarize
 from ._summary import Summary
+from ._term_tests import TermTests, term_tests
 
-__all__ = ["BoundaryInterval", "Summary", "boundary_interval", "summarize"]
+__all__ = [
+    "BoundaryInterval",
+    "Influence",
+    "MarginalEffects",
+    "PredictionInterval",
+    "Summary",
+    "TermTests",
+    "boundary_interval",
+    "influence",
+    "summarize",
+    "term_tests",
+]

@@ -1,7 +1,7 @@
 """A confidence interval for where the boundary lies along one feature."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,16 +10,19 @@ from scipy.interpolate import CubicSpline
 from scipy.special import expit, logit
 
 from .._pipelines.inputs import Inputs
+from .._tables import Tabular
 from .._typing import Array, Matrix
+from .._validation.labels import codes_among
 from .._validation.parameters import check_choice, check_number
 from ._curve import Curve
-from ._likelihood import Likelihood, likelihood_of
-from ._profile import MAX_STEPS, extreme
-from ._summarize import check_method, normal_quantile
+from ._likelihood import likelihood_of
+from ._prediction import wald_quantile
+from ._profile import MAX_STEPS
+from ._summarize import check_method
 
 
-@dataclass(frozen=True, eq=False)
-class BoundaryInterval:
+@dataclass(frozen=True, repr=False, eq=False)
+class BoundaryInterval(Tabular):
     """Where one feature gives a certain probability, such as an LD50, with its confidence limits.
 
     It unpacks as ``estimate, low, high``.
@@ -35,8 +38,8 @@ class BoundaryInterval:
     crossings : tuple of float
         Every value that gives the probability. Through a curved pipeline there may be several, and
         ``estimate`` is the one nearest the column's mean.
-    probability, level, method
-        As asked for.
+    feature, pos_label, probability, level, method
+        The column that varies, the class whose probability it is, and the rest as asked for.
     """
 
     estimate: float
@@ -48,11 +51,25 @@ class BoundaryInterval:
     level: float
     method: str
     crossings: tuple[float, ...]
+    feature: str
+    pos_label: Any
+    _quantile: float
     #: From values of the feature to the scores there and their standard errors.
-    _scores: Callable[[Array], tuple[Array, Array]] = field(repr=False)
+    _scores: Callable[[Array], tuple[Array, Array]]
 
     def __iter__(self) -> Any:
         return iter((self.estimate, self.low, self.high))
+
+    def _frame(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"feature": [self.feature]}, {
+            n: [getattr(self, n)] for n in ("estimate", "low", "high")
+        }
+
+    def _title(self) -> str:
+        return (
+            f"Where class {self.pos_label!r} has probability {self.probability:g}, with a "
+            f"{100 * self.level:g}% {self.method.replace('fieller', 'Fieller')} interval"
+        )
 
     def band(self, values: Any) -> tuple[Array, Array]:
         """Compute pointwise Wald limits of the probability.
@@ -69,7 +86,7 @@ class BoundaryInterval:
             outside the column's range.
         """
         scores, errors = self._scores(np.atleast_1d(np.asarray(values, float)))
-        margin = normal_quantile(self.level) * errors
+        margin = self._quantile * errors
         return expit(scores - margin), expit(scores + margin)
 
 
@@ -84,9 +101,12 @@ def boundary_interval(
     method: str = "fieller",
     feature: str | int | None = None,
     values: Mapping[str | int, Any] | None = None,
+    pos_label: Any = None,
     covariance: str = "model",
+    groups: Any = None,
+    weights: str | None = None,
 ) -> BoundaryInterval:
-    """Estimate the value of one feature at which the second class has a given probability.
+    """Estimate the value of one feature at which a class has a given probability.
 
     Parameters
     ----------
@@ -104,7 +124,9 @@ def boundary_interval(
         A column of X. By default the only numeric one that ``values`` leaves out.
     values : mapping, default=None
         Where to hold the other columns of X. Any left out are at their mean or commonest level.
-    covariance : {"model", "robust"}, default="model"
+    pos_label : label, default=None
+        The class whose probability it is. By default the second.
+    covariance, groups, weights
         As for `summarize`.
 
     Returns
@@ -120,28 +142,30 @@ def boundary_interval(
     >>> [round(end, 3) for end in boundary_interval(CEELogisticClassifier().fit(X, y), X, y)]
     [1.147, 0.967, 1.606]
     """
-    quantile, target = (
-        normal_quantile(level),
-        logit(check_number(probability, "probability", 0, 1, "()")),
-    )
-    check_method(check_choice(method, "method", ("fieller", "delta", "profile")), covariance)
-    with likelihood_of(estimator, X, y, sample_weight, covariance) as likelihood:
-        if likelihood.original.n_classes > 2:
+    target = logit(check_number(probability, "probability", 0, 1, "()"))
+    check_choice(method, "method", ("fieller", "delta", "profile"))
+    with likelihood_of(estimator, X, y, sample_weight, covariance, groups, weights) as likelihood:
+        check_method(method, likelihood)
+        classes, quantile = likelihood.model.classes_, wald_quantile(level, likelihood.freedom)
+        if len(classes) > 2:
             raise ValueError("boundary_interval needs two classes. Fit the pair that you want.")
-        curve = Curve(Inputs(estimator, X, sample_weight), likelihood, feature, values)
+        code = 1 if pos_label is None else int(codes_among(classes, [pos_label], 1)[0])
+        inputs = Inputs(estimator, X, likelihood.data.given)
+        curve = Curve(inputs, likelihood, feature, values, 2 * code - 1)
         found = (_on_line if curve.is_straight else _on_curve)(curve, target, quantile, method)
     estimate, (low, high), excluded, crossings, scores = found
-    ends = float(low), float(high), bool(np.isfinite([low, high]).all()), excluded
-    return BoundaryInterval(float(estimate), *ends, probability, level, method, crossings, scores)
+    ends = float(estimate), float(low), float(high), bool(np.isfinite([low, high]).all()), excluded
+    names = inputs.names[curve.column], classes.tolist()[code]
+    return BoundaryInterval(*ends, probability, level, method, crossings, *names, quantile, scores)
 
 
 def _on_line(curve: Curve, target: float, quantile: float, method: str) -> tuple[Any, ...]:
-    likelihood, (origin, contrasts) = curve.likelihood, curve.line()
-    line, spread = contrasts @ likelihood.estimates, contrasts @ likelihood.covariance @ contrasts.T
+    origin, contrasts = curve.line()
+    line, spread = contrasts @ curve.estimates, contrasts @ curve.covariance @ contrasts.T
     crossing = (target - line[0]) / line[1]
     ends, excluded = _wald_ends(line[1], spread, crossing, quantile, method == "delta")
     if method == "profile":
-        ends, excluded = _profile_ends(likelihood, contrasts, target, crossing, quantile), None
+        ends, excluded = _profile_ends(curve, contrasts, target, crossing, quantile), None
     excluded = excluded and (float(origin + excluded[0]), float(origin + excluded[1]))
     estimate, scores = float(origin + crossing), partial(_line_scores, origin, line, spread)
     return estimate, origin + np.array(ends), excluded, (estimate,), scores
@@ -154,22 +178,22 @@ def _line_scores(origin: float, line: Array, spread: Array, values: Array) -> tu
 
 def _on_curve(curve: Curve, target: float, quantile: float, method: str) -> tuple[Any, ...]:
     """The limits are where the score's own interval first leaves the target."""
-    likelihood, crossings = curve.likelihood, curve.crossings(target)
+    crossings = curve.crossings(target)
     if not crossings:
         raise ValueError(
             f"No value of {curve.inputs.names[curve.column]!r} within its range gives that "
             "probability. Hold the other columns elsewhere with values=, or change probability."
         )
-    estimates, centre = likelihood.estimates, curve.base[curve.column]
+    estimates, centre = curve.estimates, curve.base[curve.column]
     estimate = min(crossings, key=lambda crossing: abs(crossing - centre))
 
     def errors(contrasts: Array) -> Array:
-        return np.sqrt(np.sum(contrasts @ likelihood.covariance * contrasts, axis=-1))
+        return np.sqrt(np.sum(contrasts @ curve.covariance * contrasts, axis=-1))
 
     def excess(contrast: Array) -> float:
         side = np.sign(contrast @ estimates - target) or 1.0
         if method == "profile" and np.isfinite(side):
-            return side * (contrast @ extreme(likelihood, -side * contrast, quantile) - target)
+            return side * (contrast @ curve.extreme(-side * contrast, quantile) - target)
         return side * (contrast @ estimates - target) - quantile * errors(contrast)
 
     nudge = 1e-6 * np.ptp(curve.grid)
@@ -209,19 +233,17 @@ def _wald_ends(
 
 
 def _profile_ends(
-    likelihood: Likelihood, contrasts: Array, target: float, crossing: float, quantile: float
+    curve: Curve, contrasts: Array, target: float, crossing: float, quantile: float
 ) -> Any:
     """The extreme crossings over the likelihood region, by Dinkelbach's method for ratios."""
-    sign = np.sign(contrasts[1] @ likelihood.estimates)
-    if sign * contrasts[1] @ extreme(likelihood, -sign * contrasts[1], quantile) <= 0:
+    sign = np.sign(contrasts[1] @ curve.estimates)
+    if sign * contrasts[1] @ curve.extreme(-sign * contrasts[1], quantile) <= 0:
         return -np.inf, np.inf
     ends = []
     for side in sign, -sign:
         end = crossing
         for _ in range(MAX_STEPS):
-            offset, slope = contrasts @ extreme(
-                likelihood, side * ([1.0, end] @ contrasts), quantile
-            )
+            offset, slope = contrasts @ curve.extreme(side * ([1.0, end] @ contrasts), quantile)
             end, before = (target - offset) / slope, end
             if abs(end - before) < 1e-5 * abs(end - crossing):  # The next change is its square.
                 break

@@ -12,6 +12,7 @@ from .._pipelines.inputs import Inputs
 from .._typing import Array
 from .._validation.features import as_dense
 from ._likelihood import Likelihood
+from ._profile import extreme
 
 # The curve is read at so many values over the column's range.
 POINTS = 512
@@ -22,9 +23,18 @@ MOST_STEPS, GROWTH = 40, 1.5
 
 
 class Curve:
+    """`estimates` ends in a 1, which multiplies any offset. A ``sign`` of -1 swaps the classes."""
+
     def __init__(
-        self, inputs: Inputs, likelihood: Likelihood, feature: Any, values: Mapping[Any, Any] | None
+        self,
+        inputs: Inputs,
+        likelihood: Likelihood,
+        feature: Any,
+        values: Mapping[Any, Any] | None,
+        sign: int,
     ) -> None:
+        self.estimates, self.sign = np.append(likelihood.estimates, 1.0), sign
+        self.covariance = np.pad(likelihood.covariance, (0, 1))
         held = inputs.by_position(values)
         free = [j for j in range(inputs.n_columns) if j not in held]
         numeric = [j for j in free if not inputs.is_categorical[j]]
@@ -64,7 +74,7 @@ class Curve:
 
     def crossings(self, target: float) -> list[float]:
         """Within the column's range."""
-        estimates = self.likelihood.estimates
+        estimates = self.estimates
         is_above = self.contrasts() @ estimates > target
         return [
             self._root(
@@ -88,6 +98,12 @@ class Curve:
             start, step = (start, step / 2) if math.isnan(found) else (start + step, step * GROWTH)
         return math.copysign(math.inf, step)
 
+    def extreme(self, direction: Array, quantile: float) -> Array:
+        """The estimates furthest along a contrast within the likelihood region."""
+        if not direction[:-1].any():
+            return self.estimates
+        return np.append(extreme(self.likelihood, direction[:-1], quantile), 1.0)
+
     def _root(self, function: Callable[[float], float], *ends: float) -> float:
         return brentq(function, ends[0], ends[1], xtol=1e-10 * np.ptp(self.grid))
 
@@ -96,11 +112,12 @@ class Curve:
         return as_dense(self.inputs.features(rows)).astype(np.float64)
 
     def _contrasts(self, rows: Array, constants: Any) -> Array:
-        contrasts, identified = self.likelihood.contrast(np.column_stack((rows, constants)))
+        terms = self.sign * np.column_stack((rows, constants))
+        contrasts, identified = self.likelihood.terms.contrast(terms)
         if not identified.all() or not np.ptp(self._features, axis=0).any():
             raise ValueError(
                 "The boundary is not identified along this feature at these values, because "
                 "columns depend on each other. Drop the redundant ones, or hold them at values "
                 "that agree."
             )
-        return contrasts
+        return np.column_stack((contrasts, terms @ self.likelihood.terms.offsets))

@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, logit, ndtri
+from scipy.special import chdtrc, stdtr
 
 from .._pipelines.trace import Trace
-from .._pipelines.unwrap import unwrap
 from .._typing import Array, Matrix
-from .._validation.parameters import check_choice, check_number
+from .._validation.parameters import check_choice
 from .._validation.text import listing
 from ._likelihood import Likelihood, likelihood_of
-from ._profile import extreme
+from ._prediction import Estimates
+from ._profile import extreme, likelihood_ratio
+from ._statistics import statistics
 from ._summary import Summary
 
 
@@ -22,8 +23,10 @@ def summarize(
     sample_weight: Any = None,
     *,
     level: float = 0.95,
-    intervals: str = "wald",
+    intervals: str | None = None,
     covariance: str = "model",
+    groups: Any = None,
+    weights: str | None = None,
     reference: Any = None,
 ) -> Summary:
     """Compute standard errors, tests and intervals for an unpenalised or Firth logistic fit.
@@ -32,20 +35,25 @@ def summarize(
     ----------
     estimator : fitted estimator
         A `CEELogisticClassifier`, or a pipeline or search that ends in one. The terms are the
-        features that the classifier itself was given.
+        features that the classifier itself was given, in the units that they had before any scaler.
     X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
         The rows that it was fitted to.
-    y : array-like of shape (n_samples,)
-        Their labels.
+    y : array-like of shape (n_samples,) or (n_samples, n_classes)
+        Their labels, counts or proportions.
     sample_weight : array-like of shape (n_samples,), default=None
-        Their weights, which count as frequencies.
+        Their weights. That of a row of proportions is its number of observations.
     level : float, default=0.95
         The confidence level.
-    intervals : {"wald", "profile"}, default="wald"
-        Profile-likelihood intervals are slower, and better on small samples. For a Firth fit they
-        use the penalised likelihood.
-    covariance : {"model", "robust"}, default="model"
-        "robust" is the sandwich estimate (HC0).
+    intervals : {"wald", "profile"}, default=None
+        Profile-likelihood intervals are slower, and better on small samples. They are the default
+        for a Firth fit, where they and the p-values come from the penalised likelihood.
+    covariance : {"model", "robust", "quasi"}, default="model"
+        "robust" is the sandwich estimate (HC0). "quasi" multiplies by the dispersion.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's cluster. The covariance is then the clustered sandwich, times ``G / (G - 1)``.
+    weights : {"frequency", "sampling"}, default=None
+        Whether a weight counts observations, or is a survey weight, which implies the sandwich.
+        By default whole weights are frequencies, and others are refused.
     reference : label, default=None
         The class that the others are compared with. By default the first.
 
@@ -57,7 +65,7 @@ def summarize(
     Raises
     ------
     ValueError
-        If the fit is penalised, bounded, class-weighted or separated, or is of other data.
+        If the fit is penalised, at a bound, class-weighted or separated, or is of other data.
 
     Examples
     --------
@@ -68,89 +76,82 @@ def summarize(
     >>> summary.terms, summary.p_value.round(3).tolist()
     (('intercept', 'x0'), [0.011, 0.016])
     """
-    quantile = normal_quantile(level)
-    check_method(check_choice(intervals, "intervals", ("wald", "profile")), covariance)
-    with likelihood_of(estimator, X, y, sample_weight, covariance, reference) as likelihood:
-        coef, std_err, limits = _table(likelihood, quantile, intervals == "profile")
-        statistics, notes = _statistics(likelihood), _why_unidentified(likelihood)
-    classes = likelihood.model.classes_.tolist()
-    if len(classes) == 2:
-        sign = -1 if likelihood.reference else 1
-        coef, std_err, limits = sign * coef[0], std_err[0], sign * limits[0, :, ::sign]
+    options = covariance, groups, weights, reference
+    with likelihood_of(estimator, X, y, sample_weight, *options) as likelihood:
+        model, sampling, names = likelihood.model, likelihood.sampling, likelihood.names
+        intervals = intervals or ("profile" if model.firth else "wald")
+        check_method(check_choice(intervals, "intervals", ("wald", "profile")), likelihood)
+        estimates = Estimates(likelihood, level)
+        trace = Trace(likelihood.unwrapped) if likelihood.unwrapped.steps else None
+        terms, labels = _terms(likelihood, trace)
+        table = _table(likelihood, terms, estimates.quantile, intervals == "profile")
+        notes = *_why_unidentified(likelihood), *_other_notes(likelihood, trace)
+        fit = statistics(likelihood)
+    classes = model.classes_.tolist()
+    outcome = getattr(y, "name", None)
     return Summary(
-        terms=("intercept",) * likelihood.original.intercept + tuple(likelihood.names),
+        terms=labels,
+        outcome=str(outcome) if outcome else None,
         reference=classes.pop(likelihood.reference),
         classes=tuple(classes),
-        coef=coef,
-        std_err=std_err,
-        conf_int=limits,
         level=level,
         intervals=intervals,
-        covariance=covariance,
-        firth=bool(likelihood.model.firth),
+        covariance=sampling.covariance,
+        weights=sampling.weights,
+        n_groups=sampling.n_groups,
+        firth=bool(model.firth),
         fit_intercept=likelihood.original.intercept,
         notes=notes,
-        factors=_factors(estimator, likelihood.names),
-        **statistics,
+        factors=() if trace is None else _factors(trace, names),
+        _estimates=estimates,
+        **table,
+        **fit,
     )
 
 
-def normal_quantile(level: float) -> float:
-    return float(ndtri((1 + check_number(level, "level", 0, 1, "()")) / 2))
-
-
-def check_method(method: str, covariance: str) -> None:
-    if (
-        check_choice(covariance, "covariance", ("model", "robust")) == "robust"
-        and method == "profile"
-    ):
-        raise ValueError('A profile interval trusts the likelihood, so it cannot be "robust".')
-
-
-def _table(likelihood: Likelihood, quantile: float, profile: bool) -> tuple[Array, Array, Array]:
-    """Coefficients, standard errors and limits, a row for each class but the reference."""
-    source, n_others = likelihood.original, len(likelihood.others)
-    terms = np.eye(source.width)[np.arange(source.width) - source.intercept]
-    contrasts, identified = likelihood.contrast(terms)
-    coef = likelihood.estimates.reshape(n_others, -1) @ contrasts.T
-    size = contrasts.shape[1]
-    blocks = np.einsum("kakb->kab", likelihood.covariance.reshape(n_others, size, n_others, size))
-    std_err = np.sqrt(np.maximum(np.sum((contrasts @ blocks) * contrasts, axis=2), 0.0))
-    coef[:, ~identified] = std_err[:, ~identified] = np.nan
-    limits = coef[..., np.newaxis] + quantile * std_err[..., np.newaxis] * [-1, 1]
-    if profile:
-        for row, term in np.argwhere(np.isfinite(coef)):
-            direction = np.kron(np.eye(n_others)[row], contrasts[term])
-            limits[row, term] = [
-                direction @ extreme(likelihood, s * direction, quantile) for s in (-1, 1)
-            ]
-    return coef, std_err, limits
-
-
-def _statistics(likelihood: Likelihood) -> dict[str, Any]:
-    source, scale, point = likelihood.objective.source, likelihood.scale, likelihood.point
-    counts, n_parameters = scale * source.class_totals, len(likelihood.estimates)
-    shares = counts / counts.sum() if source.intercept else np.full(len(counts), 1 / len(counts))
-    null_log_likelihood = float(counts @ np.log(shares))
-    null_value = -null_log_likelihood
-    if likelihood.model.firth:
-        # With no slopes, the penalty acts like half an observation a parameter in each class.
-        null = np.zeros(n_parameters)
-        null[-1] = source.intercept * logit(
-            (counts[1] + n_parameters / 2) / (counts.sum() + n_parameters)
+def check_method(method: str, likelihood: Likelihood) -> None:
+    if method == "profile" and likelihood.sampling.covariance != "model":
+        raise ValueError(
+            'A profile interval trusts the likelihood, so it cannot be "robust" or "quasi", or '
+            "take groups or sampling weights."
         )
-        null_value = scale * likelihood.objective.evaluate(null[np.newaxis]).value
-    ratio = max(2 * (null_value - scale * point.value), 0.0)
-    freedom = n_parameters - source.intercept * len(likelihood.others)
-    return {
-        "n_observations": float(counts.sum()),
-        "n_parameters": n_parameters,
-        "log_likelihood": -scale * point.loss,
-        "null_log_likelihood": null_log_likelihood,
-        "lr_statistic": ratio,
-        "lr_df": freedom,
-        "lr_p_value": float(chdtrc(freedom, ratio)) if freedom else 1.0,
-    }
+
+
+def _terms(likelihood: Likelihood, trace: Trace | None) -> tuple[Array, tuple[str, ...]]:
+    """The terms of the table, as weights on the classifier's own; and their names."""
+    terms, names = np.eye(len(likelihood.names) + 1), [*likelihood.names, "intercept"]
+    if trace is not None:
+        terms[:-1, :-1] *= trace.features.scale
+        terms[-1, :-1] = trace.features.centre
+    order = [-1] * likelihood.original.intercept + np.flatnonzero(
+        ~likelihood.terms.is_offset[:-1]
+    ).tolist()
+    return terms[order], tuple(names[index] for index in order)
+
+
+def _table(likelihood: Likelihood, terms: Array, quantile: float, profile: bool) -> dict[str, Any]:
+    """The arrays of a `Summary`."""
+    contrasts, identified = likelihood.terms.contrast(terms)
+    m, size = len(likelihood.others), contrasts.shape[1]
+    contrasts[~identified] = np.nan
+    sign = -1 if m == 1 and likelihood.reference else 1
+    offsets = sign * terms @ likelihood.terms.offsets
+    coef = sign * likelihood.estimates.reshape(m, size) @ contrasts.T + offsets
+    cov = contrasts @ (likelihood.covariance.reshape(m, size, m, size) @ contrasts.T).reshape(
+        m, size, -1
+    )
+    cov = cov.reshape(coef.size, -1)
+    std_err = np.sqrt(np.maximum(cov.diagonal(), 0.0)).reshape(m, -1)
+    limits = coef[..., np.newaxis] + quantile * std_err[..., np.newaxis] * [-1, 1]
+    p_value = 2 * stdtr(likelihood.freedom, -np.abs(coef / std_err))
+    for row, term in np.argwhere(np.isfinite(coef) & profile):
+        direction = np.kron(np.eye(m)[row], sign * contrasts[term])
+        ends = [direction @ extreme(likelihood, side * direction, quantile) for side in (-1, 1)]
+        limits[row, term] = np.add(ends, offsets[term])
+        if likelihood.model.firth:
+            p_value[row, term] = chdtrc(1, likelihood_ratio(likelihood, direction[np.newaxis]))
+    found = {"coef": coef, "std_err": std_err, "p_value": p_value, "conf_int": limits}
+    return {name: values[0] if m == 1 else values for name, values in found.items()} | {"cov": cov}
 
 
 def _why_unidentified(likelihood: Likelihood) -> tuple[str, ...]:
@@ -158,6 +159,7 @@ def _why_unidentified(likelihood: Likelihood) -> tuple[str, ...]:
         return ()
     centred, shift = likelihood.columns.centred, likelihood.original.shift
     dropped = np.isin(np.arange(len(centred.mean)), likelihood.columns.factor.dropped)
+    dropped &= ~likelihood.terms.is_offset[:-1]
     is_zero = (centred.moments.squares == 0) & (True if shift is None else shift == 0)
     causes = {
         "zero in every row, as an empty cell of a table is": dropped & is_zero,
@@ -171,19 +173,22 @@ def _why_unidentified(likelihood: Likelihood) -> tuple[str, ...]:
     )
 
 
-def _factors(estimator: Any, names: list[str]) -> tuple[tuple[str, Any, dict[str, Any]], ...]:
-    if not (model := unwrap(estimator)).steps:
-        return ()
-    trace, found = Trace(model), []
-    matrix = trace.features.matrix
-    single = np.flatnonzero(np.diff(matrix.indptr) == 1)
-    own = {int(matrix.indices[matrix.indptr[feature]]): names[feature] for feature in single}
-    for column in sorted(trace.encoded):
-        levels = {term: level for term, (at, level) in trace.levels.items() if at == column}
-        left_out = [level for term, level in levels.items() if term not in own]
-        if len(left_out) == 1:
-            name = f"x{column}" if trace.names is None else trace.names[column]
-            found.append(
-                (name, left_out[0], {own[t]: level for t, level in levels.items() if t in own})
-            )
-    return tuple(found)
+def _other_notes(likelihood: Likelihood, trace: Trace | None) -> list[str]:
+    terms, notes = likelihood.terms, []
+    for index in np.flatnonzero(terms.is_offset):
+        size = terms.offsets[index] * (1 if trace is None else trace.features.scale[index])
+        notes.append(f"{likelihood.names[index]!r} is an offset, with a coefficient of {size:g}.")
+    for step in () if trace is None else trace.after_scaler:
+        notes.append(f"Step {step!r} is given scaled columns, so its terms are not in their units.")
+    return notes
+
+
+def _factors(trace: Trace, names: list[str]) -> tuple[tuple[str, Any, dict[str, Any]], ...]:
+    return tuple(
+        (
+            f"x{column}" if trace.names is None else trace.names[column],
+            reference,
+            {names[feature]: level for feature, level in levels.items()},
+        )
+        for column, (reference, levels) in trace.factors().items()
+    )

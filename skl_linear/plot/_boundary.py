@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from .._pipelines.inputs import Inputs
 from .._typing import Array, Matrix
-from .._validation.labels import codes_among
 from .._validation.parameters import check_choice, check_limits
+from .._validation.targets import read_targets
 from ..boundary import DecisionBoundary
 from ..inference import BoundaryInterval, boundary_interval
 from . import _layers as layers
@@ -106,6 +106,7 @@ class BoundaryDisplay:
         interval: str | None = None,
         level: float = 0.95,
         sample_weight: Any = None,
+        weights: str | None = None,
         ax: Axes | None = None,
         **plot_options: Any,
     ) -> Self:
@@ -117,8 +118,8 @@ class BoundaryDisplay:
             One of this package's classifiers, alone or inside any pipeline, curved ones too.
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
             The rows. They set the window.
-        y : array-like of shape (n_samples,), default=None
-            Their labels. Without them, no rows are drawn.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes), default=None
+            As for ``fit``. Without it, no rows are drawn.
         features : one or two names or indices, default=None
             Numeric columns of X, for the axes of a slice. By default the first two that ``values``
             does not hold; but with more than two columns and no ``values``, the model's own plane.
@@ -134,6 +135,8 @@ class BoundaryDisplay:
             Their confidence level.
         sample_weight : array-like of shape (n_samples,), default=None
             The weights fitted. Over one feature, two classes are then drawn as proportions.
+        weights : {"frequency", "sampling"}, default=None
+            How the interval reads them; see `skl_linear.inference.summarize`.
         ax : matplotlib Axes, default=None
             By default a new figure.
         **plot_options
@@ -146,7 +149,10 @@ class BoundaryDisplay:
         """
         inputs = Inputs(estimator, X, sample_weight)
         classifier, given = inputs.model.classifier, inputs.by_position(values)
-        codes = None if y is None else codes_among(inputs.classes, y, inputs.n_rows)
+        codes, sizes = None, inputs.weights
+        if y is not None:
+            targets = read_targets(y, inputs.n_rows, inputs.classes)
+            codes, sizes = targets.rows.labels, targets.times(sizes)
         if check_choice(response, "response", ("auto", "probability", "score")) == "auto":
             is_squares = hasattr(classifier, "temperature_") or not hasattr(
                 classifier, "predict_proba"
@@ -168,23 +174,27 @@ class BoundaryDisplay:
                 "method": interval,
                 "feature": shown[0],
                 "values": given,
+                "weights": weights,
             }
             probability = float(expit(inputs.threshold))
             limits = boundary_interval(
                 estimator, X, y, sample_weight, probability=probability, **options
             )
-        rows = rows_on_slice(inputs, given) & ~np.isnan(view.points).any(axis=1)
+        rows = np.flatnonzero(rows_on_slice(inputs, given) & ~np.isnan(view.points).any(axis=1))
         differs = None if view.under is None else view.under != predicted
-        codes, weights, differs = (
-            p if p is None else p[rows] for p in (codes, inputs.weights, differs)
-        )
+        if y is not None and targets.rows.shares is not None:  # Once for each class that it holds.
+            at, single = targets.rows.with_weights(sizes).take(rows).split()
+            rows, codes, sizes = rows[at], single.labels, single.weights
+        else:
+            codes, sizes = (part if part is None else part[rows] for part in (codes, sizes))
+        differs = None if differs is None else differs[rows]
         described: Any = {
             "response": response,
             "note": view.note,
             "interval": limits,
             "differs": differs,
         }
-        return cls(view.boundary, view.points[rows], codes, weights, **described).plot(
+        return cls(view.boundary, view.points[rows], codes, sizes, **described).plot(
             ax, **plot_options
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._typing import Array, Matrix
 from .._validation.features import as_dense, check_columns, column_peaks, explain_values
-from .._validation.labels import codes_among
+from .._validation.targets import read_targets
 from ..boundary import DecisionBoundary
 
 # Beyond this many points, only one is drawn in each cell of a grid this fine.
@@ -16,11 +16,11 @@ MARGIN = 0.06
 
 
 def check_rows(estimator: Any, boundary: DecisionBoundary, X: Matrix, y: Any) -> tuple[Matrix, Any]:
-    """X as an array or CSR matrix, and y, if given, as positions in the boundary's classes."""
+    """X as an array or CSR matrix, and y, if given, as targets among the boundary's classes."""
     expected = getattr(estimator, "feature_names_in_", None)
     X, names = check_columns(X, boundary.n_features, expected)
     explain_values(column_peaks(X), names)
-    return X, None if y is None else codes_among(boundary.classes, y, X.shape[0])
+    return X, None if y is None else read_targets(y, X.shape[0], boundary.classes)
 
 
 def columns(X: Matrix, indices: list[int]) -> Array:

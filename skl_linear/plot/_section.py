@@ -10,6 +10,7 @@ from .._data.scoring import map_scores
 from .._typing import Array, Matrix
 from .._validation.features import positions
 from .._validation.labels import codes_among
+from .._validation.targets import Targets
 from .._validation.weights import check_sample_weight
 from ..boundary import DecisionBoundary
 from ._rows import columns
@@ -27,12 +28,15 @@ class Section:
         self,
         boundary: DecisionBoundary,
         X: Matrix,
-        codes: Array,
+        targets: Targets,
         sample_weight: Any,
         parameters: Sequence[str | int],
         target_class: Any,
     ) -> None:
         classes, count = boundary.classes, boundary.n_features
+        sizes = targets.times(check_sample_weight(sample_weight, X.shape[0]))
+        at, rows = targets.rows.with_weights(sizes).split()
+        codes, self.weights = rows.labels, rows.row_weights() / rows.row_weights().sum()
         names = boundary.feature_names
         indices = positions(
             parameters, names if "intercept" in names else (*names, "intercept"), count
@@ -47,14 +51,10 @@ class Section:
         self.names = [
             "intercept" if i == count else f"slope of {boundary.feature_names[i]}" for i in indices
         ]
-        values = [np.ones(len(codes)) if i == count else columns(X, [i])[:, 0] for i in indices]
+        values = [np.ones(len(codes)) if i == count else columns(X, [i])[at, 0] for i in indices]
         self.values = np.array(values) / boundary.temperature
-        weights = check_sample_weight(sample_weight, len(codes))
-        self.weights = (
-            np.full(len(codes), 1 / len(codes)) if weights is None else weights / weights.sum()
-        )
 
-        scores = map_scores(X, boundary.coef, lambda products: products.T + boundary.intercept)
+        scores = map_scores(X, boundary.coef, lambda products: products.T + boundary.intercept)[at]
         scores = (scores if len(classes) > 2 else scores * [0, 1]) / boundary.temperature
         others = logsumexp(np.delete(scores, varied, axis=1), axis=1)
         # Against all the other classes together, the varied one is a two-class problem.

@@ -61,7 +61,12 @@ def _invert_kernel(block: Block, ridge: Array, units: Array) -> Fit | None:
     is_whole = left_out * (1 - repeated) > 1 - FULL_LEVERAGE
     held_out = targets - np.where(is_whole, duals / roots / diagonal, residuals / (1 - leverages))
     skip_lone_rows(held_out, leverages, weights)
-    return Fit(params, Scored(rows.with_weights(weights), targets - residuals, held_out))
+    if not rows.are_counts(units):
+        return Fit(params, Scored(rows.with_weights(weights), targets - residuals, held_out))
+    at, single = rows.split()  # Each observation is left out with its own target.
+    reach = (leverages / np.maximum(1 - leverages, FULL_LEVERAGE))[at]
+    held_out = held_out[:, at] + (targets[:, at] - single.targets()) * reach
+    return Fit(params, Scored(single, (targets - residuals)[:, at], held_out))
 
 
 def _inverse_factor(

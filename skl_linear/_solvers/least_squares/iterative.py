@@ -56,7 +56,7 @@ def fit_iterative(source: Source, ridge: Array, units: Array, tol: float) -> Fit
     result = whole.fit(ridge, trial if ridge.all() else None, Proof(tol, polish=False))
     (held_out, rows), (fitted, _) = split.scores(trial), split.scores(result.params)
     if not len(rows):  # The rows are so few, or so often repeated, that none is new to the model.
-        block, weights = sample_rows(source, whole.centred, result.params[:, : len(ridge)])
+        block, weights = sample_rows(source, whole.centred, result.params[:, : len(ridge)], units)
         rows, fitted = block.rows.with_weights(weights), block.matvec(result.params)
         held_out = fitted
     return Fit(result.params, Scored(rows, fitted, held_out), result.converged, result.gap)

@@ -23,7 +23,7 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
     scores, labels, weights = by_class(scored.fitted), scored.rows.labels, scored.rows.row_weights()
     n_classes = len(scores)
     weights = weights / weights.sum()
-    shares = np.bincount(labels, weights, n_classes)
+    shares = np.maximum(np.bincount(labels, weights, n_classes), 1e-300)
 
     def recall(scores: Array) -> Array:
         return np.bincount(labels, weights * (scores.argmax(axis=0) == labels), n_classes) / shares
@@ -41,7 +41,7 @@ def masked_classes(scored: Scored, penalty_per_weight: float, is_sample: bool) -
     if not lost.any() or not penalty_per_weight < SHRUNK * variance:
         return np.flatnonzero([])
     members = (labels == np.arange(n_classes)[:, np.newaxis]) * weights
-    means = members @ scores.T / np.maximum(shares, 1e-300)[:, np.newaxis]
+    means = members @ scores.T / shares[:, np.newaxis]
     within = scores - means[labels].T
     covariance = (within * weights) @ within.T + 1e-9 * variance * np.eye(n_classes)
     slopes = np.linalg.solve(covariance, means.T).T

@@ -35,7 +35,7 @@ def fit_primal(
     centred = Centred(moments or Moments.of(source), source.intercept)
     factor, coef = solve_primal(source, centred, ridge, gradient)
     params = centred.params(coef, centred.target_mean)
-    block, weights = sample_rows(source, centred, coef)
+    block, weights = sample_rows(source, centred, coef, units)
     fitted = block.matvec(params)
     held_out = _held_out(block, weights, fitted, factor, centred, coef, units)
     return Fit(params, Scored(block.rows.with_weights(weights), fitted, held_out))
@@ -58,11 +58,16 @@ def solve_primal(
     return factor, coef
 
 
-def sample_rows(source: Source, centred: Centred, coef: Array) -> tuple[Block, Array]:
+def sample_rows(source: Source, centred: Centred, coef: Array, units: Array) -> tuple[Block, Array]:
     priors = centred.target_mean - centred.target_mean.mean() * (len(coef) > 1)
     spread = np.sqrt(abs(np.vdot(coef, centred.cross)) / centred.weight + priors @ priors) or 1.0
     bits = SAMPLE_BITS if source.n_features < WIDE else WIDE_SAMPLE_BITS
-    return representatives(source, centred.params(coef, centred.target_mean), spread, bits)
+    block, weights = representatives(
+        source, centred.params(coef, centred.target_mean), spread, bits
+    )
+    if not block.rows.are_counts(units):
+        return block, weights
+    return block.split(), block.rows.with_weights(weights).split()[1].row_weights()
 
 
 def _held_out(

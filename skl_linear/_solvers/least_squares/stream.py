@@ -93,7 +93,7 @@ class Stream:
         step, scorer = batch.n_rows // BATCH_SCORES + 1, self.scorer
 
         def score(block: Any) -> list[Array]:
-            some = block.thinned(step)
+            some = block.thinned(step).split()
             about = (
                 some.rows.labels,
                 step * some.rows.row_weights(),

@@ -23,13 +23,18 @@ def fit_temperature(scores: Array, rows: Rows, class_sizes: Array) -> float:
     """
     usable = np.isfinite(scores[0])
     if not usable.all():
-        scores, rows = scores[:, usable], rows.take(usable)
+        scores, rows = scores[:, usable], rows.take(np.flatnonzero(usable))
     scores = by_class(scores)
     scores = scores - np.maximum.reduce(scores)
     labels, weights = rows.labels, rows.row_weights() / rows.row_weights().sum()
-    own = scores[labels, np.arange(len(labels))]
-    advantage = own - (np.add.reduce(scores) - own) / (len(scores) - 1)
-    target = (own - advantage / (class_sizes[labels] + 2)) @ weights
+    # What a class gives up is shared among the others.
+    lost = 1 / (class_sizes + 2) / (len(scores) - 1)
+    if rows.shares is None:
+        own = scores[labels, np.arange(len(labels))]
+        target = (own - (len(scores) * own - np.add.reduce(scores)) * lost[labels]) @ weights
+    else:
+        smoothed = scores - (len(scores) * scores - np.add.reduce(scores)) * lost[:, np.newaxis]
+        target = np.einsum("kn,kn->n", smoothed, rows.shares) @ weights
     if not target > np.add.reduce(scores) @ weights / len(scores):
         return MOST
     return 1 / _match_mean_score(scores, weights, target)

@@ -13,27 +13,28 @@ from .per_class import PerClassRecipe
 
 
 class Confined(Preconditioner):
-    """Newton's step among those that leave ``vdot(contrast, params)`` as it is."""
+    """Newton's step among those that leave each ``vdot(contrast, params)`` as it is."""
 
-    def __init__(self, whole: Preconditioner, contrast: Array) -> None:
-        self.whole, self.contrast = whole, contrast
+    def __init__(self, whole: Preconditioner, contrasts: Array) -> None:
+        self.whole, self.contrasts = whole, contrasts.reshape(len(contrasts), -1)
         self.diagonal, self.is_exact = whole.diagonal, whole.is_exact
-        along = whole.solve(contrast)
-        #: The cheapest way to raise the contrast by 1.
-        self.along = along / np.vdot(contrast, along)
+        along = np.array([whole.solve(contrast).ravel() for contrast in contrasts])
+        #: The cheapest way to raise each contrast by 1, and no other.
+        self.along = np.linalg.solve(along @ self.contrasts.T, along)
 
     def solve(self, gradient: Array) -> Array:
-        step = self.whole.solve(gradient - np.vdot(gradient, self.along) * self.contrast)
-        return step - np.vdot(self.contrast, step) * self.along
+        held = (self.along @ gradient.ravel()) @ self.contrasts
+        step = self.whole.solve(gradient - held.reshape(gradient.shape))
+        return step - ((self.contrasts @ step.ravel()) @ self.along).reshape(step.shape)
 
 
 class Whole(Recipe):
-    """In float64, from all the rows; and `Confined`, if there is a ``contrast``."""
+    """In float64, from all the rows; and `Confined`, if there are ``contrasts``."""
 
-    def __init__(self, objective: Objective, contrast: Array | None = None) -> None:
+    def __init__(self, objective: Objective, contrasts: Array | None = None) -> None:
         source = objective.source
         self.recipe = (PerClassRecipe if source.n_scores == 1 else FullRecipe)(source, exact=True)
-        self.solve_cost, self.contrast = self.recipe.solve_cost, contrast
+        self.solve_cost, self.contrasts = self.recipe.solve_cost, contrasts
         # What Firth's objective collects is only part of its Hessian, which L-BFGS must correct.
         self.is_exact = type(objective) is Objective
 
@@ -46,4 +47,4 @@ class Whole(Recipe):
     def build(self, collected: Any, penalty: Penalty) -> Preconditioner:
         built = self.recipe.build(collected, penalty)
         built.is_exact = self.is_exact
-        return built if self.contrast is None else Confined(built, self.contrast)
+        return built if self.contrasts is None else Confined(built, self.contrasts)
