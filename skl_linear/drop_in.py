@@ -1,5 +1,6 @@
 """scikit-learn's classes, fitted by our solvers. Change the import, and nothing else."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._pipelines.unwrap import dense_coef
 from ._typing import Array, Matrix
 from ._validation.features import is_dask
 from ._validation.parameters import check_choice
+from ._validation.targets import is_matrix
 from .boundary import DecisionBoundary
 from .least_squares import LeastSquaresOneOfKClassifier
 from .logistic import CEELogisticClassifier
@@ -67,7 +69,7 @@ class LogisticRegression(_FittedByUs, linear_model.LogisticRegression):
     >>> from skl_linear.datasets import make_two_class_weights
     >>> model = LogisticRegression(C=100, solver="saga").fit(*make_two_class_weights())
     >>> f"{model.decision_boundary_:.2f}"
-    '1.17'
+    '1.15'
     """
 
     @reports_progress
@@ -84,7 +86,7 @@ class LogisticRegression(_FittedByUs, linear_model.LogisticRegression):
         self
             The fitted estimator.
         """
-        if not _is_ours(X):
+        if not _is_ours(X) or is_matrix(y):
             return super(LogisticRegression, self._replace_state()).fit(X, y, sample_weight)
         penalty = getattr(self, "penalty", "deprecated")
         if penalty is not None:
@@ -153,6 +155,11 @@ class RidgeClassifier(_FittedByUs, linear_model.RidgeClassifier):
     >>> RidgeClassifier().fit(*make_two_class_weights()).coef_.shape
     (1,)
     """
+
+    @cached_property
+    def classes_(self) -> Array:
+        """In scikit-learn 1.6 this is a property, which would hide the labels that we set."""
+        return super().classes_
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model.

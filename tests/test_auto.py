@@ -209,7 +209,9 @@ def test_the_default_scores_well_where_the_classes_are_separated():
     assert held_out_loss(CEELogisticClassifier(), scale(X), y) < 0.1
     members = [("a", CEELogisticClassifier()), ("b", LeastSquaresOneOfKClassifier(0.0))]
     stack = StackingClassifier(members, CEELogisticClassifier(), cv=3)
-    assert held_out_loss(stack, *load_iris(return_X_y=True)) < 0.15
+    assert (
+        -cross_val_score(stack, *load_iris(return_X_y=True), scoring="neg_log_loss").mean() < 0.15
+    )
 
 
 @pytest.mark.parametrize("n_rows", [30, 60, 120, 400])

@@ -1,5 +1,4 @@
 import pytest
-import sklearn
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
@@ -28,7 +27,7 @@ CHECKED = [
     CEELogisticClassifier(C=1.0, l1_ratio=1.0),
     CEELogisticClassifier(C=1.0, l1_ratio=0.5),
     # In 1.6 the weight check gives a two-class estimator different labels on its two sides.
-    *[CEELogisticClassifier(firth=True)] * (not sklearn.__version__.startswith("1.6")),
+    CEELogisticClassifier(firth=True),
     CEELogisticClassifierCV(),
     CEELogisticClassifierCV(Cs=3, l1_ratios=(0.5, 1.0), cv=3),
     LeastSquaresOneOfKClassifierCV(),

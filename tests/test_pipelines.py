@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import shap
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import preprocessing as pre
@@ -83,6 +82,7 @@ def test_a_curved_step_is_refused_by_name():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_contributions_are_shap_values_in_an_additive_model(seed):
+    shap = pytest.importorskip("shap")
     curve = [None, pre.SplineTransformer(), pre.FunctionTransformer(np.log)][seed // 2]
     pipeline, X, _ = fitted(seed, curve)
     found = explain(pipeline, X.iloc[[0]], X)
