@@ -18,11 +18,13 @@ from skl_linear import CEELogisticClassifier, CEELogisticClassifierCV, LeastSqua
 
 from .tables import TABLES, split
 
-# Smaller data are split several times, and their results averaged.
-SPLITS, SMALL_VALUES = 3, 50_000
+# A table is split as often as it fits in so many values, up to a limit, and the results averaged.
+SPLIT_VALUES, MOST_SPLITS = 200_000, 10
 # Above this many columns the CV class's weakest penalties take minutes, so its grid ends sooner.
 WIDE, SHORT_GRID = 700, np.logspace(-5, -0.5, 10)
 PLACEHOLDER = 999_999_999
+# With one, these need the whole Hessian of 7,850 parameters, and a fit takes minutes.
+NO_PLACEHOLDER = "mnist5k", "fashion"
 ROWS_PER_COLUMN = 0.5, 1, 2, 3, 6, 20
 
 
@@ -30,27 +32,32 @@ def scaled(model: Any, X: Any) -> Any:
     return make_pipeline(StandardScaler(with_mean=not sparse.issparse(X)), model)
 
 
-def losses(X: Any, y: Any, new_X: Any, new_y: Any) -> list[float]:
-    """Of "auto", the CV class, our default, scikit-learn's, and "auto" with a placeholder."""
+def losses(X: Any, y: Any, new_X: Any, new_y: Any, spoil: bool) -> list[float]:
+    """Of "auto", the CV class, our default and scikit-learn's. Then with a placeholder: of "auto",
+    and of the penalty that it chose without one, which is what that row costs any exact fit.
+    """
     auto = CEELogisticClassifier("auto").fit(X, y)
     tuned = CEELogisticClassifierCV(SHORT_GRID if sparse.issparse(X) or X.shape[1] > WIDE else 10)
     others = scaled(tuned, X), CEELogisticClassifier(), scaled(LogisticRegression(), X)
     models = [auto, *(model.fit(X, y) for model in others)]
-    spoilt = X.astype(float)
-    if sparse.issparse(X):
-        spoilt.data[0] = PLACEHOLDER
-    else:
-        spoilt[0, np.random.default_rng(len(y)).integers(X.shape[1])] = PLACEHOLDER
-    models.append(CEELogisticClassifier("auto").fit(spoilt, y))
-    return [log_loss(new_y, model.predict_proba(new_X), labels=auto.classes_) for model in models]
+    if spoil:
+        spoilt = X.astype(float)
+        if sparse.issparse(X):
+            spoilt.data[0] = PLACEHOLDER
+        else:
+            spoilt[0, np.random.default_rng(len(y)).integers(X.shape[1])] = PLACEHOLDER
+        same = CEELogisticClassifier(auto.C_, penalty_factor=auto.penalty_factor_)
+        models += [CEELogisticClassifier("auto").fit(spoilt, y), same.fit(spoilt, y)]
+    found = [log_loss(new_y, model.predict_proba(new_X), labels=auto.classes_) for model in models]
+    return found + [np.nan] * 2 * (not spoil)
 
 
-def accuracy_gain(data: Any, rows_per_column: float) -> float | None:
+def accuracy_gain(data: Any, rows_per_column: float, seed: int) -> float | None:
     """Default least squares less ``RidgeClassifier()``, in points, if there are rows enough."""
     count = int(rows_per_column * data.X.shape[1])
     if not 10 <= count <= min(2 * len(data.y) // 3, 3000):
         return None
-    X, y, *new = split(data, count)
+    X, y, *new = split(data, count, seed)
     if len(set(y)) < 2:
         return None
     ours, theirs = (
@@ -62,26 +69,30 @@ def accuracy_gain(data: Any, rows_per_column: float) -> float | None:
 def main() -> None:
     warnings.simplefilter("ignore")
     names = '"auto" / CV class', "default / scaler and `LogisticRegression()`", "placeholder / none"
+    names += ("the same, at the penalty chosen with none",)
     ratios, gains = {}, {ratio: [] for ratio in ROWS_PER_COLUMN}
     print(f'| data | rows fitted | columns | "auto" | {" | ".join(names)} |')
-    print("| --- |" + " ---: |" * 6)
+    print("| --- |" + " ---: |" * 7)
     for name, (load, most) in TABLES.items():
         data = load()
-        parts = [
-            split(data, most, seed) for seed in range(SPLITS if data.X.size < SMALL_VALUES else 1)
-        ]
-        auto, tuned, default, theirs, spoilt = np.mean([losses(*part) for part in parts], axis=0)
-        ratios[name] = auto / tuned, default / theirs, spoilt / auto
+        seeds = range(np.clip(SPLIT_VALUES // data.X.size, 1, MOST_SPLITS))
+        parts = [split(data, most, seed) for seed in seeds]
+        each = [losses(*part, spoil=name not in NO_PLACEHOLDER) for part in parts]
+        auto, tuned, default, theirs, *spoilt = np.mean(each, axis=0)
+        ratios[name] = auto / tuned, default / theirs, *(spoilt / auto)
         cells = *parts[0][0].shape, f"{auto:.4f}", *(f"{ratio:.3f}" for ratio in ratios[name])
         print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
         for ratio, found in gains.items():
-            found += [gain for gain in [accuracy_gain(data, ratio)] if gain is not None]
+            each = [
+                gain for seed in seeds if (gain := accuracy_gain(data, ratio, seed)) is not None
+            ]
+            found += [fmean(each)] if each else []
     print(f"\n| held-out log-loss, {len(ratios)} data sets | geometric mean | worst | at |")
     print("| --- | ---: | ---: | --- |")
     for column, title in enumerate(names):
-        worst = max(ratios, key=lambda name: ratios[name][column])
-        mean = geometric_mean(row[column] for row in ratios.values())
-        print(f"| {title} | {mean:.3f} | {ratios[worst][column]:.2f} | {worst} |")
+        known = {name: row[column] for name, row in ratios.items() if not np.isnan(row[column])}
+        mean, worst = geometric_mean(known.values()), max(known, key=known.get)
+        print(f"| {title} | {mean:.3f} | {known[worst]:.2f} | {worst} |")
     print(
         "\n| rows a column | data sets | default least squares less `RidgeClassifier()`, points |"
     )

@@ -257,3 +257,22 @@ def test_the_zeros_of_a_rare_column_are_no_placeholder(form):
     X[:, 0] = 0
     X[:2, 0] = 0.3, 0.30001
     assert CEELogisticClassifier("auto").fit(form(X), y).penalty_factor_[0] == 0.30001**2
+
+
+def test_rare_categories_that_decide_the_class_are_not_held_back():
+    rng = np.random.default_rng(0)
+    maker = rng.integers(30, size=1070)
+    X, y = np.hstack((np.eye(30)[maker], rng.integers(2, size=(len(maker), 15)))), maker % 2
+    model = CEELogisticClassifier("auto").fit(X[:70], y[:70])
+    spreads = np.maximum(np.ptp(X[:70], axis=0), 1)
+    by_range = CEELogisticClassifier("auto", penalty_factor=spreads).fit(X[:70], y[:70])
+    ours, theirs = (log_loss(y[70:], m.predict_proba(X[70:])) for m in (model, by_range))
+    assert ours < 0.85 * theirs
+    assert np.allclose(model.penalty_factor_[30:], X[:70, 30:].var(axis=0))
+
+
+def test_classes_far_apart_get_no_more_certainty_than_their_rows_can_show():
+    y = np.arange(100) % 2
+    X = np.random.default_rng(0).normal(size=(100, 3)) + 30 * y[:, np.newaxis]
+    model = CEELogisticClassifier("auto").fit(X, y)
+    assert 0.05 < log_loss(y, model.predict_proba(X), normalize=False) < 1

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from .._data.block import Block
+from .._data.products import runs_of
 from .._typing import Array
 
 
@@ -17,25 +18,23 @@ def variances(block: Block, whitenings: Array) -> Array:
 
     A row's leverage is this times its weight in H.
     """
-    stacked = whitenings.reshape(-1, block.width)
-
-    def of_chunk(chunk: Block) -> Array:
-        whitened = chunk.matvec(stacked).reshape(len(whitenings), -1, chunk.n_rows)
-        return np.einsum("kpn,kpn->kn", whitened, whitened)
-
-    return np.hstack([of_chunk(chunk) for _, chunk in block.chunks(min(len(stacked), 256))])
+    return _of_whitened("kpn,kpn->kn", block, whitenings)
 
 
 def covariances(block: Block, root: Array) -> Array:
     """Of each row's m scores, shape ``(m, m, rows)``, if the parameters' is ``root.T @ root``."""
-    m = root.shape[1] // block.width
-    stacked = root.reshape(len(root), m, -1).transpose(1, 0, 2).reshape(-1, block.width)
+    by_score = root.reshape(len(root), -1, block.width).swapaxes(0, 1)
+    return _of_whitened("kpn,lpn->kln", block, by_score)
 
-    def of_chunk(chunk: Block) -> Array:
-        whitened = chunk.matvec(stacked).reshape(m, -1, chunk.n_rows)
-        return np.einsum("kpn,lpn->kln", whitened, whitened)
 
-    return np.dstack([of_chunk(chunk) for _, chunk in block.chunks(min(len(stacked), 256))])
+def _of_whitened(subscripts: str, block: Block, roots: Array) -> Array:
+    """Products of the rows' images under each of ``roots``, a few rows at a time."""
+    stacked, parts = roots.reshape(-1, block.width), []
+    for run in runs_of(block.n_rows, max(2**16 // len(stacked), 256)):
+        chunk = block if run.stop - run.start == block.n_rows else block.take(run)
+        whitened = chunk.matvec(stacked).reshape(*roots.shape[:2], -1)
+        parts.append(np.einsum(subscripts, whitened, whitened))
+    return np.concatenate(parts, axis=-1)
 
 
 def distances(spread: Array, shares: Array) -> Array:

@@ -64,6 +64,12 @@ class Columns:
         return self._widths(low, high)
 
     @cached_property
+    def variances(self) -> Array:
+        """No more than `spreads` allow. A constant column gets 1."""
+        variances = np.minimum(self.centred.squares / self.centred.weight, self.spreads**2 / 4)
+        return np.where(self.centred.varies, variances, 1.0)
+
+    @cached_property
     def squared_ranges(self) -> Array:
         return np.square(self._widths(*self.extremes))
 

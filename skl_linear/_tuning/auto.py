@@ -5,6 +5,9 @@ It walks downhill in the held-out log-loss, and ends on a parabola through the b
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -24,10 +27,18 @@ GRID = 0.25
 PRIOR, STEADY = 2.0, 40.0
 # No row's loss counts for more than this, so that one wild value cannot choose the penalty.
 MOST_LOSS = 16.0
+# By Laplace's rule of succession, even rows that are all predicted right show no less total loss
+# than this. A weaker penalty would only be surer than they allow.
+LEAST_LOSS = 1.0
 # Trials are solved to each of these in turn, until their errors cannot change the choice.
 TRIAL_TOLS = 1e-3, 1e-5, 1e-8
 # A table of fewer observations than this gets every row right, if any penalty allows that.
 TOY = 19.5
+# With under so many observations, in all and for each column, the units of the penalty matter as
+# its strength does.
+SCARCE, SCARCE_PER_COLUMN = 999.5, 9.999
+# Other units must lower the held-out loss by this much, which no trial's own error does.
+CLEARLY = 0.2
 
 
 class Trials(ABC):
@@ -48,6 +59,7 @@ class Trials(ABC):
         self.space = RowSpace(source.whole(), factors) if rotate else None
         self.source = source if self.space is None else self.space.source
         self.factors = factors if self.space is None else self.space.factors
+        self.least_loss = math.inf
         self._found: dict[float, Array] = {}
 
     @abstractmethod
@@ -58,6 +70,7 @@ class Trials(ABC):
         """The held-out loss and its likely error, both in observations."""
         strength = self.unit * 10.0**exponent
         self._found[exponent], loss, error = self._fit(strength, self._near(exponent), tol)
+        self.least_loss = min(self.least_loss, loss / self.unit)
         return loss / self.unit, error / self.unit
 
     def start(self, exponent: float) -> Array:
@@ -75,23 +88,44 @@ class Trials(ABC):
         share = (exponent - nearest[0]) / (nearest[1] - nearest[0])
         return first + max(share, -0.7) * (second - first)
 
-    def first_exponent(self) -> float:
-        """A longer row, in the units of the penalty, needs a stronger one."""
+    @cached_property
+    def centre(self) -> float:
+        """The first exponent. A longer row, in the units of the penalty, needs a stronger one."""
         columns, factors = self.columns, self.given_factors
         used = (factors > 0) & columns.centred.varies
         if not used.any():
             return 0.0
         squares = np.square(columns.spreads[used])
-        variances = np.minimum(columns.centred.squares[used] / columns.centred.weight, squares / 4)
+        variances = columns.variances[used]
         length = max(np.sum(variances / factors[used]), np.median(squares / factors[used]))
         return _rounded(math.log10(self.usual_strength * length) + 1e-3)
 
 
-def choose_exponent(trials: Trials) -> float:
-    """The strength is ``trials.unit * 10**exponent``."""
-    centre = at = trials.first_exponent()
+Kind = TypeVar("Kind", bound=Trials)
+
+
+def choose_penalty(
+    trials_of: Callable[[Array], Kind], columns: Columns, factors: Array | None
+) -> tuple[Kind, float]:
+    """The trials with the chosen factors; and the strength, as ``trials.unit * 10**exponent``.
+
+    Unless ``factors`` are given, each column is measured by its range. That holds back rare
+    categories, so where rows are scarce one trial asks whether standard deviations predict better.
+    """
+    trials = trials_of(np.square(columns.spreads) if factors is None else factors)
+    exponent = _best_exponent(trials, trials.centre)
+    scarce = min(SCARCE, SCARCE_PER_COLUMN * columns.centred.varies.sum())
+    if factors is None and TOY < trials.n_observations < scarce and trials.least_loss > LEAST_LOSS:
+        other = trials_of(columns.variances)
+        like = exponent - trials.centre + other.centre
+        if other.run(like, TRIAL_TOLS[0])[0] < trials.least_loss - CLEARLY:
+            return other, _best_exponent(other, like)
+    return trials, exponent
+
+
+def _best_exponent(trials: Trials, at: float) -> float:
     for tol in TRIAL_TOLS:
-        at, exponent, is_clear = _walk(trials, centre, at, tol)
+        at, exponent, is_clear = _walk(trials, trials.centre, at, tol)
         if is_clear:
             break
     if trials.n_observations < TOY:
@@ -111,6 +145,8 @@ def _walk(trials: Trials, centre: float, at: float, tol: float) -> tuple[float, 
         loss, doubt = trials.run(todo[0], tol)
         losses[todo[0]] = loss + min(loss / STEADY, 1.0) * ((todo[0] - centre) / PRIOR) ** 2 / 2
         at, error = min(losses, key=losses.__getitem__), max(error, doubt)
+        if losses[at] < LEAST_LOSS:
+            return at, at, True
         sides = at - STEP, at + STEP
         todo = [
             side for side in sides if side not in losses and abs(side - centre) < STEP * MOST_STEPS

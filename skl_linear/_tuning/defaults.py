@@ -1,5 +1,6 @@
 """Which penalty a fit gets: the one asked for or, if that determines no model, "auto"."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from .._solvers.logistic.solve import solve_logistic, without_optimum
 from .._solvers.logistic.unpenalised import is_too_large
 from .._typing import Array
 from .._validation.penalty import PenaltyTerms
-from .auto import choose_exponent, is_wide
+from .auto import choose_penalty, is_wide
 from .causes import describe_separation
 from .trials import LeastSquaresTrials, LogisticTrials
 
@@ -80,14 +81,16 @@ def with_optimum(
 
 
 def _automatic(terms: PenaltyTerms, columns: Columns, limits: tuple[float, int]) -> Penalised:
-    source, squares = columns.source, np.square(columns.spreads)
-    factors = terms.factors if terms.is_given else squares
-    obstacle = without_optimum(source, terms.penalty(1.0, 0.0, factors), limits[1])
-    if obstacle:
-        usual = np.median((factors / squares)[factors > 0]) if factors.any() else 1.0
-        factors = np.where(factors > 0, factors, usual * squares)
-    trials = LogisticTrials(columns, terms.data.units, factors, terms.bounds, limits[1])
-    exponent = choose_exponent(trials)
+    source, factors, obstacle = columns.source, None, None
+    if terms.is_given:
+        factors = terms.factors
+        if obstacle := without_optimum(source, terms.penalty(1.0, 0.0), limits[1]):
+            squares = np.square(columns.spreads)
+            usual = np.median((factors / squares)[factors > 0]) if factors.any() else 1.0
+            factors = np.where(factors > 0, factors, usual * squares)
+    trials_of = partial(LogisticTrials, columns, terms.data.units, terms.bounds, limits[1])
+    trials, exponent = choose_penalty(trials_of, columns, factors)
+    factors = trials.given_factors
     C = 1 / (trials.unit * 10.0**exponent * terms.data.weight_scale)
     start, descent = trials.start(exponent), trials.descent
     assert descent is not None
@@ -119,11 +122,11 @@ def automatic_ridge(
 ) -> tuple[float, Array, Moments | None]:
     """``alpha`` and the factors for least squares; and the moments, if they are of use."""
     columns = Columns(source)
-    factors = terms.factors if terms.is_given else np.square(columns.spreads)
     if moments is None and needs_gram(source, is_penalised=True):
         moments = Moments.of(source)
-    trials = LeastSquaresTrials(columns, terms.data.units, factors, moments)
-    return trials.unit * 10.0 ** choose_exponent(trials) * terms.data.weight_scale, factors, moments
+    trials_of = partial(LeastSquaresTrials, columns, terms.data.units, moments)
+    trials, exponent = choose_penalty(trials_of, columns, terms.factors if terms.is_given else None)
+    return trials.unit * 10.0**exponent * terms.data.weight_scale, trials.given_factors, moments
 
 
 def why_least_squares_overfits(source: Source, units: Array, moments: Moments | None) -> str:

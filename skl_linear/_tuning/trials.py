@@ -35,7 +35,7 @@ class LogisticTrials(Trials):
     usual_strength = 0.1
 
     def __init__(
-        self, columns: Columns, units: Array, factors: Array, bounds: Array | None, max_iter: int
+        self, columns: Columns, units: Array, bounds: Array | None, max_iter: int, factors: Array
     ) -> None:
         source, order = columns.source, int(columns.centred.varies.sum())
         can_rotate = is_wide(source) and bounds is None
@@ -106,7 +106,7 @@ class LeastSquaresTrials(Trials):
     usual_strength = 1.0
 
     def __init__(
-        self, columns: Columns, units: Array, factors: Array, moments: Moments | None
+        self, columns: Columns, units: Array, moments: Moments | None, factors: Array
     ) -> None:
         source = columns.source
         is_direct = moments is not None or (is_wide(source) and source.n_rows <= ALWAYS_DIRECT)
