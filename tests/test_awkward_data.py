@@ -5,7 +5,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from skl_linear import CEELogisticClassifier, LeastSquaresOneOfKClassifier, SeparationWarning
+from skl_linear import (
+    CEELogisticClassifier,
+    LeastSquaresOneOfKClassifier,
+    LeastSquaresOneOfKClassifierCV,
+    SeparationWarning,
+)
 from skl_linear._solvers.least_squares import solve
 
 from . import reference
@@ -18,6 +23,7 @@ from .problems import (
     one_hot,
     overlapping,
     parameters,
+    r_table,
     two_and_three_classes,
 )
 
@@ -349,3 +355,35 @@ def test_least_squares_on_nested_categories_too_many_to_factor(monkeypatch):
     monkeypatch.setattr(solve, "NEVER_DIRECT", 100)
     iterated = LeastSquaresOneOfKClassifier(alpha=0.1, tol=1e-12).fit(X, y)
     assert_allclose(iterated.decision_function(X), factored.decision_function(X), atol=1e-6)
+
+
+def test_populations_and_growth_rates_in_the_same_columns():
+    table = r_table("tidyr", "world_bank_pop").drop(columns="country")
+    y = table.pop("indicator")
+    X = table.fillna(table.median()).assign(row=np.arange(1, len(y) + 1))
+    assert CEELogisticClassifier(1e4).fit(X.iloc[:, np.r_[-1, :18]], y).dual_gap_ < 2e-6
+
+
+def forecasts():
+    """Years beside nearly dependent columns of some 1e13."""
+    table = r_table("stevedata", "usa_chn_gdp_forecasts")
+    y = (table.pop("country") == "China").to_numpy(int)
+    return table.fillna(table.median()).to_numpy(float), y
+
+
+def test_a_sparse_table_is_shifted_as_a_dense_one_is():
+    X, y = forecasts()
+    model = CEELogisticClassifier(10.0, l1_ratio=1)
+    dense = model.fit(X, y).predict_proba(X)
+    assert_allclose(model.fit(sparse.csr_array(X), y).predict_proba(X), dense, atol=1e-6)
+
+
+def test_leave_one_out_resolves_a_small_column_beside_huge_ones():
+    X, y = forecasts()
+    X = np.column_stack((np.arange(len(y)), X))
+    model, errors = LeastSquaresOneOfKClassifier(1.0), []
+    for row in range(len(y)):
+        model.fit(np.delete(X, row, axis=0), np.delete(y, row))
+        errors.append(model.decision_function(X[[row]])[0] - (2 * y[row] - 1))
+    score = LeastSquaresOneOfKClassifierCV([1.0]).fit(X, y).best_score_
+    assert_allclose(-score, np.mean(np.square(errors)), rtol=1e-3)

@@ -27,9 +27,11 @@ def choose_shift(X: Matrix, rows: Array | None = None) -> Array | None:
     if not len(full):
         return None
     sample = sample[:, full].toarray().astype(np.float64)
+    if not _is_far(sample).any():
+        return None
     shift = np.zeros(X.shape[1])
-    shift[full] = np.where(_is_far(sample), _medians(sample), 0.0)
-    return shift if shift.any() else None
+    shift[full] = _medians(sample)
+    return shift
 
 
 def _has_far_column(X: Array, sample: Array, uses_all_rows: bool) -> bool:

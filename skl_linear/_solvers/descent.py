@@ -109,7 +109,7 @@ class Descent:
             )
         single = state.may_use_single and not is_last
         single = single and policy.goes_on_single(state, left - goal.final_passes)
-        reached, n_passes = search(state.objective, before, step, collect, single)
+        reached, n_passes = search(state, step, collect, single)
         if reached is None:
             return False
         state.point = reached

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._floats import EPS
 from .._model.loss import SQUARED
 from .._model.objective import Collector, Objective, Point
 from .._typing import Array
+from .state import State
 
 # The share of the predicted decrease that a step must achieve. The customary 1e-4 accepts steps
 # that throw rows so far out that it takes dozens of iterations to bring them back.
@@ -28,14 +30,18 @@ class _End(NamedTuple):
 
 
 def search(
-    objective: Objective, point: Point, step: Array, collect: Collector | None, single: bool
+    state: State, step: Array, collect: Collector | None, single: bool
 ) -> tuple[Point | None, int]:
     """An acceptable point along ``step``, unless rounding leaves none; and the passes made."""
+    objective, point = state.objective, state.point
     penalty = objective.penalty
     tilt = penalty.tilt(point.params, step)
     slope = float(np.vdot(point.gradient, step)) + tilt
     is_rough = single or point.is_single
     rounding = point.value * (SINGLE_ROUNDING if is_rough else ROUNDING)
+    if state.recovered_at:  # Scores that are differences of huge terms are rounded as those are.
+        terms = np.vdot(state.preconditioner.diagonal, np.square(point.params))
+        rounding += EPS * math.sqrt(terms * point.value)
     length, short, long, best = 1.0, _End(0.0, 0.0, slope), None, None
     for count in range(1, 1 + (MAX_SINGLE_TRIALS if is_rough else MAX_TRIALS)):
         params = penalty.clip(point.params + length * step)

@@ -15,9 +15,11 @@ from ..._data.threads import add
 from ..._floats import EPS, ROUNDING
 from ..._linalg.factor import Factor, factor_columns
 from ..._linalg.row_space import RowSpace
+from ..._model.loss import SQUARED
 from ..._model.moments import Centred, Moments
+from ..._model.objective import Objective
 from ..._typing import Array
-from .primal import solve_primal
+from .primal import N_REFINEMENTS, solve_primal
 from .solve import NEVER_DIRECT
 
 # An eigenvalue is right to 1e-16 of the largest, so it keeps seven digits above this share of it.
@@ -44,6 +46,18 @@ class Spectrum:
         self.source, self.centred = source, Centred(Moments.of(source), source.intercept)
         self.values, vectors, self.rounding = self._decompose()
         self.axes, self.cross = vectors.T, self.centred.cross @ vectors
+        if np.any(self.values < RESOLVED * self.values.max(initial=0.0)):
+            self._refine()
+
+    def _refine(self) -> None:
+        """The residuals win back the digits that columns of very different size cost `cross`."""
+        for _ in range(N_REFINEMENTS):
+            slopes = Objective(self.source, loss=SQUARED).evaluate(self._unpenalised).gradient
+            self.cross -= self.centred.about_mean(slopes) @ self.axes.T
+
+    @property
+    def _unpenalised(self) -> Array:
+        return self.centred.params(self.cross / self.values @ self.axes, self.centred.target_mean)
 
     def _decompose(self) -> tuple[Array, Array, float]:
         """The values, the axes as columns, and the rounding error of a leverage."""
@@ -132,7 +146,7 @@ class Spectrum:
         columns = centred.params((rotated.T / self.values) @ self.axes, 0.0)
         if centred.intercept:
             columns[:, -1] += 1 / centred.weight
-        exact = centred.params(self.cross / self.values @ self.axes, centred.target_mean)
+        exact = self._unpenalised
 
         def visit(block: Block) -> Any:
             total = None
