@@ -51,6 +51,24 @@ def skglm(problem: Problem, tol: float) -> Any:
     return model.fit(X, y)
 
 
+def adelie(problem: Problem, tol: float) -> Any:
+    import adelie as ad
+
+    X, y, _ = problem.data
+    X = ad.matrix.sparse(sparse.csc_matrix(X)) if sparse.issparse(X) else np.asfortranarray(X)
+    state = ad.grpnet(
+        X,
+        ad.glm.binomial(y.astype(float)),
+        alpha=problem.l1_ratio,
+        lmda_path=np.array([1 / (problem.C * len(y))]),
+        tol=tol**2,
+        irls_tol=tol,
+        early_exit=False,
+        progress_bar=False,
+    )
+    return SimpleNamespace(coef_=state.betas.toarray(), intercept_=state.intercepts)
+
+
 def statsmodels(problem: Problem, tol: float) -> Any:
     import statsmodels.api as sm
 
@@ -77,6 +95,7 @@ PEERS: dict[str, Callable[[Problem, float], Any]] = {
     ),
     "glum": glum,
     "skglm": skglm,
+    "adelie": adelie,
     "statsmodels": statsmodels,
     "saga": partial(scikit_learn, solver="saga"),
 }
@@ -85,12 +104,13 @@ PEERS: dict[str, Callable[[Problem, float], Any]] = {
 def applicable(problem: Problem) -> list[str]:
     """The peers that can solve this problem, likeliest first."""
     X, y, weights = problem.data
-    binary, parameters = y.max() == 1, X.shape[1] * (1 if y.max() == 1 else y.max() + 1)
+    binary, parameters = bool(y.max() == 1), X.shape[1] * (1 if y.max() == 1 else y.max() + 1)
     if problem.l1_ratio:
         liblinear = [name for name in PEERS if name.startswith("liblinear") and "dual" not in name]
-        names = ["skglm", *liblinear[::-1] * (problem.l1_ratio == 1), "glum"] if binary else []
-        return [*names, "saga"]
-    left_out = {"skglm"}
+        names = [*liblinear[::-1] * (problem.l1_ratio == 1), "adelie", "skglm"]
+        names += ["glum"] * (X.shape[1] <= 10_000)  # It allocates a dense Hessian.
+        return [*names * binary, "saga"]
+    left_out = {"skglm", "adelie"}
     if not binary:
         left_out |= {"glum"}
     if not binary or problem.C == np.inf:

@@ -24,6 +24,8 @@ TOLERANCES = [float(f"{mantissa}e{-power}") for power in range(-2, 13) for manti
 PATIENCE = 100.0
 # A peer is dropped once a fit takes this many times the best so far: more threads cannot save it.
 HOPELESS = 2.0
+# With fewer values, two BLAS libraries spinning against each other can slow a fit many times over.
+LARGE_VALUES = 10**7
 
 
 def recorded() -> dict[str, Any]:
@@ -48,8 +50,7 @@ def _search(problem: Problem, peer: str, limit: float, results: Connection) -> N
         signal.setitimer(signal.ITIMER_REAL, 0)
         return problem.gap(model)
 
-    # Two BLAS libraries spinning against each other can slow a small fit many times over.
-    is_large = problem.data.X.size >= 10**7
+    is_large = problem.data.X.size >= LARGE_VALUES
     with threadpool_limits(None if is_large else 1):
         failed, index, gap = -1, 0, gap_at(0, limit + 1.0)
         while gap > GAP:

@@ -12,27 +12,22 @@ from skl_linear import LeastSquaresOneOfKClassifier
 from ..measure import Contender, Row, best_time, compare, on_any_threads
 from ..peers import PEERS
 from ..problem import GAP, PROBABILITY_ERROR, Problem
-from ..tuning import recorded, warm_up
+from ..tuning import LARGE_VALUES, recorded, warm_up
 from ..workloads import FORMS, MAIN, REPORT_ONLY, load
 
 EVERY = [*MAIN, *FORMS, *REPORT_ONLY]
 NOT_SEPARATED = [
-    "default",
-    "fertility",
-    "flights",
-    "flights-std",
-    "gaussian",
-    "hmda",
-    "churn",
-    "cells",
-    "diamonds",
-]
+    "default", "fertility", "flights", "flights-std", "gaussian",
+    "hmda", "churn", "cells", "diamonds", "juice", "satimage", "crashes", "exams", "votes",
+]  # fmt: skip
 ONE_THREAD = ["digits", "fertility", "flights", "sylva-std", "hiva", "imdb", "gaussian", "lending"]
 SPARSE_MODELS = [
     ("imdb", 1, 1), ("flights-sparse", 0.1, 1), ("hiva", 0.3, 1), ("sylva-std", 0.1, 1),
     ("speech-std", 0.3, 1), ("flights-std", 0.01, 1), ("mnist5k", 0.1, 1), ("cancer-std", 1, 1),
     ("imdb", 1, 0.5), ("sylva-std", 0.1, 0.5), ("speech-std", 0.3, 0.5),
     ("caravan", 0.1, 1), ("cells", 0.1, 1), ("churn", 1, 0.5), ("tomatoes", 3, 1),
+    ("juice", 1, 1), ("crashes", 0.1, 0.5), ("votes", 0.1, 1), ("military", 0.01, 1),
+    ("tweets", 10, 1), ("titles", 1, 1), ("movielens", 1, 0.5), ("birds", 0.3, 1),
 ]  # fmt: skip
 PROBLEMS = {
     "l2": {name: Problem(name) for name in EVERY},
@@ -60,9 +55,12 @@ def against_best_peer(job: str, name: str, threads: int | None = None) -> Row:
         raise LookupError("no peer on record reaches the gap; see --tune")
     warm_up(problem, best["peer"])
     ours = Contender(problem.ours, threads)
-    peer = Contender(partial(PEERS[best["peer"]], problem, best["tol"]), threads or best["threads"])
-    row = compare(f"{job}-one-thread" if threads else job, name, ours, {best["peer"]: peer})
-    row, X = judged(row, problem, ours, peer), problem.data.X
+    call, X = partial(PEERS[best["peer"]], problem, best["tol"]), problem.data.X
+    peers = on_any_threads(best["peer"], call)
+    if threads or X.size >= LARGE_VALUES:
+        peers = {best["peer"]: Contender(call, threads or best["threads"])}
+    row = compare(f"{job}-one-thread" if threads else job, name, ours, peers)
+    row = judged(row, problem, ours, peers[row.peer])
     if X.size > 10**6 and not threads:
         X = X if sparse.issparse(X) else np.asarray(X)
         read = best_time(partial(X.dot, np.ones(X.shape[1], X.dtype)), 0.05)
