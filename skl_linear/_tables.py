@@ -91,3 +91,9 @@ def cell(value: Any, digits: int = 5) -> str:
         if isinstance(value, float | np.floating)
         else str(value)
     )
+
+
+def term_index(classes: tuple[Any, ...], terms: tuple[str, ...]) -> dict[str, Any]:
+    """A row for each term; and for each class, if there are several."""
+    by_class = {"class": tuple(k for k in classes for _ in terms)} if len(classes) > 1 else {}
+    return by_class | {"term": terms * len(classes)}

@@ -103,3 +103,13 @@ def test_a_scorer_that_always_fails_leaves_the_choice_to_the_log_loss():
         model = CEELogisticClassifierCV(GRID, scoring="f1").fit(X, y)
     assert np.isnan(model.scores_).all()
     assert model.C_ == CEELogisticClassifierCV(GRID).fit(X, y).C_
+
+
+@each_pair
+def test_a_fold_whose_rows_have_no_weight_has_no_say(search, plain, name):
+    (X, y), weights = overlapping(90, 3), 1.0 * (np.arange(90) >= 30)
+    model = search([0.1, 10.0], cv=KFold(3)).fit(X, y, weights)
+    without = search([0.1, 10.0], cv=KFold(2)).fit(X[30:], y[30:])
+    assert np.isnan(model.scores_[0]).all()
+    assert np.allclose(model.scores_[1:], without.scores_)
+    assert np.allclose(model.coef_, without.coef_)

@@ -26,9 +26,8 @@ class Rows:
     offsets: Array | None = None
 
     @classmethod
-    def holding(cls, held: Array) -> "Rows":
-        """Unweighted rows that hold so much of each class, shape ``(K, rows)``."""
-        totals = np.add.reduce(held)
+    def holding(cls, held: Array, totals: Array) -> "Rows":
+        """Unweighted rows that hold so much of each class, shape ``(K, rows)``, and in all."""
         labels = (held[1] > held[0]).astype(np.intp) if len(held) == 2 else held.argmax(axis=0)
         is_mixed = np.count_nonzero(held > 0) > np.count_nonzero(totals > 0)
         shares = held / np.where(totals > 0, totals, 1.0) if is_mixed else None

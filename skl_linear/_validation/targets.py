@@ -80,4 +80,4 @@ def _read_matrix(y: Any, n_rows: int, known: Array | None) -> Targets:
             "targets, use OneVsRestClassifier. If they are counts, drop any row of zeros, divide "
             "each row by its sum, and pass the sums as sample_weight."
         )
-    return Targets(classes, Rows.holding(held), None if are_ones else totals)
+    return Targets(classes, Rows.holding(held, totals), None if are_ones else totals)

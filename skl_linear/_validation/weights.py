@@ -51,7 +51,9 @@ def with_weight(
     if len(present) == len(shares) and is_plain:
         return chosen, rows.take(kept).with_weights(weights[kept])
     held = (shares * by_class[:, np.newaxis])[present][:, kept]
-    return chosen, Rows.holding(np.ascontiguousarray(held)).with_weights(weights[kept])
+    return chosen, Rows.holding(np.ascontiguousarray(held), held.sum(axis=0)).with_weights(
+        weights[kept]
+    )
 
 
 def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._tables import Tabular
+from .._tables import Tabular, term_index
 from .._typing import Array, Matrix
 from ._effects import MarginalEffects, marginal_effects
 from ._prediction import Estimates, PredictionInterval, predict_interval
@@ -163,9 +163,7 @@ class Summary(Tabular):
         return marginal_effects(self._estimates, X, sample_weight, self.reference)
 
     def _frame(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        index = {"term": self.terms * len(self.classes)}
-        if len(self.classes) > 1:
-            index = {"class": tuple(k for k in self.classes for _ in self.terms)} | index
+        index = term_index(self.classes, self.terms)
         return index, {name: values.ravel() for name, values in self._columns().items()}
 
     def _columns(self) -> dict[str, Array]:
