@@ -30,6 +30,8 @@ LARGE_RESULT_VALUES = 2**14
 CONVERT_ONCE_VALUES = 2**22
 # Work that costs less than this (see `costs`) is not worth waking a second thread for.
 THREAD_COST = 1_000_000.0
+# A pass over a sparse matrix takes longer than its cost shows, once its columns outgrow the cache.
+SPARSE_THREAD_COST = 500_000.0
 
 
 def block_type(X: Matrix) -> type[DenseBlock] | type[SparseBlock]:
@@ -173,7 +175,7 @@ class ArraySource(Source):
             count = (copied + score_values) / LARGE_BLOCK_VALUES
         if large and (self.n_rows > self.width or self.is_sparse):
             cost += self.n_rows * self.gram_row_cost
-        if count <= 1 and cost < THREAD_COST:
+        if count <= 1 and cost < (SPARSE_THREAD_COST if self.is_sparse else THREAD_COST):
             return 1
         return min(2 * int(np.ceil(count / 2)), self.n_rows)
 

@@ -93,9 +93,12 @@ class Block(ABC):
         return self._with_intercept(self._squares(weights), weights)
 
     def _with_intercept(self, products: Array, factors: Array) -> Array:
+        """In C order, as parameters are: arithmetic between the two layouts is slow."""
         if not self.intercept:
-            return products
-        return np.concatenate((products, np.add.reduce(factors, 1, keepdims=True)), axis=1)
+            return np.ascontiguousarray(products)
+        joined = np.empty((len(products), self.width), products.dtype)
+        joined[:, :-1], joined[:, -1] = products, np.add.reduce(factors, 1)
+        return joined
 
     def gram(self, weights: Array | None, dtype: Any = np.float64) -> Array:
         """The weighted cross-products of the columns, shape ``(p, p)``."""

@@ -70,9 +70,9 @@ def bounded_step(
     if memory.order and memory.stays_within(face.free):
         # Once no parameter is freed or held any more, the problem is smooth in the free ones.
         def precondition(vector: Array) -> Array:
-            return base.solve_within(vector[np.newaxis], face.free)[0] / scale
+            return base.solve_within(vector[np.newaxis], face.free)[0]
 
-        step = memory.solve(-face.slope, precondition)
+        step = memory.descend(face.slope, precondition, scale)
         if face.holds(point.params + step):
             return step, -0.5 * float(np.vdot(face.slope, step))
     with suppress(np.linalg.LinAlgError):

@@ -13,7 +13,9 @@ def direction(state: State) -> tuple[Array, float]:
     point, objective, preconditioner = state.point, state.objective, state.preconditioner
     scale = _scale(state)
     if objective.penalty.is_smooth:
-        step = state.memory.solve(-point.gradient, lambda vector: _solve(state, vector, scale))
+        step = state.memory.descend(
+            point.gradient, lambda vector: objective.centred(preconditioner.solve(vector)), scale
+        )
         return step, abs(float(np.vdot(point.gradient, step))) / 2
     assert isinstance(preconditioner, Restrictable)
     step, gain = bounded_step(preconditioner, scale, state.memory, objective.penalty, point)
@@ -26,11 +28,4 @@ def _scale(state: State) -> float:
         return 1.0
     change, curvature = state.memory.newest()
     change = change.reshape(state.point.params.shape)
-    return float(np.vdot(change, _solve(state, change, 1.0)) / curvature) or 1.0
-
-
-def _solve(state: State, gradient: Array, scale: float) -> Array:
-    step = state.preconditioner.solve(gradient)
-    if scale != 1:
-        step /= scale
-    return state.objective.centred(step)
+    return float(state.preconditioner.inverse_square(change) / curvature) or 1.0

@@ -44,7 +44,7 @@ def search(
         rounding += EPS * math.sqrt(terms * point.value)
     length, short, long, best = 1.0, _End(0.0, 0.0, slope), None, None
     for count in range(1, 1 + (MAX_SINGLE_TRIALS if is_rough else MAX_TRIALS)):
-        params = penalty.clip(point.params + length * step)
+        params = penalty.clip(point.params + (step if length == 1 else length * step))
         trial = objective.evaluate(params, collect, single, point.value + 2 * rounding)
         end = _End(length, trial.value - point.value, float(np.vdot(trial.gradient, step)) + tilt)
         if objective.loss is SQUARED and end.slope > STILL_STEEP * slope:
@@ -70,8 +70,11 @@ def _vertex(
 ) -> Point:
     """The least of a quadratic along a step. Its gradient is linear, so this takes no pass."""
     share = slope / (slope - end_slope)
-    params = start.params + share * (end.params - start.params)
-    gradient = start.gradient + share * (end.gradient - start.gradient)
+    params, gradient = end.params, end.gradient
+    for values, first in (params, start.params), (gradient, start.gradient):
+        values -= first
+        values *= share
+        values += first
     term = 0.5 * float(np.vdot(objective.penalty.ridge * params, params))
     # From the nearer end, so that rounding neither cancels nor builds up from step to step.
     value = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
+from scipy.linalg.blas import daxpy, dgemv, dtrsv
 
 from .._typing import Array
 
@@ -11,8 +11,9 @@ from .._typing import Array
 PASS_SHARE = 0.15
 LEAST_PAIRS, MOST_PAIRS = 6, 80
 COST_PER_VALUE = 0.8
-# A huge model keeps its pairs to 256 MB, but has at least three.
-MAX_VALUES = 2**24
+# A model that outgrows the cache may have only two, which do nearly as well as six. The pairs of a
+# huge one are kept to 256 MB.
+CACHED_PARAMETERS, MAX_VALUES = 2**15, 2**24
 # From so many pairs on, a new one is made conjugate to the last, provided that they disagree about
 # the curvature between them by under this share, and that this share of its own curvature is left.
 CONJUGATE_FROM, ASYMMETRY, LEAST_LEFT = 3, 0.15, 1e-2
@@ -21,7 +22,8 @@ CONJUGATE_FROM, ASYMMETRY, LEAST_LEFT = 3, 0.15, 1e-2
 class Memory:
     def __init__(self, n_parameters: int, pass_cost: float) -> None:
         capacity = int(PASS_SHARE * pass_cost / (COST_PER_VALUE * n_parameters))
-        capacity = min(max(capacity, LEAST_PAIRS), MOST_PAIRS, max(MAX_VALUES // n_parameters, 3))
+        least = LEAST_PAIRS if n_parameters <= CACHED_PARAMETERS else 2
+        capacity = max(min(capacity, MOST_PAIRS, MAX_VALUES // n_parameters), least)
         self.steps = np.empty((capacity, n_parameters))
         self.changes = np.empty((capacity, n_parameters))
         self.products = np.zeros((capacity, capacity))
@@ -31,11 +33,12 @@ class Memory:
         self.order = []
 
     def add(self, step: Array, change: Array) -> None:
+        """It may overwrite both."""
         step, change = step.ravel(), change.ravel()
         curvature = float(step @ change)
         if not curvature > 0:
             return
-        if len(self.order) >= CONJUGATE_FROM:
+        if len(self.order) >= min(CONJUGATE_FROM, len(self.steps)):
             step, change = self._conjugated(step, change, curvature)
         row = self.order.pop(0) if len(self.order) == len(self.steps) else len(self.order)
         self.order.append(row)
@@ -54,7 +57,7 @@ class Memory:
         is_symmetric = (along - across) ** 2 < ASYMMETRY**2 * last * curvature
         if not (is_symmetric and along * across < (1 - LEAST_LEFT) * last * curvature):
             return step, change
-        return step - along / last * last_step, change - across / last * last_change
+        return daxpy(last_step, step, a=-along / last), daxpy(last_change, change, a=-across / last)
 
     def stays_within(self, free: Array) -> bool:
         """Whether no remembered step moved any but these parameters."""
@@ -65,17 +68,23 @@ class Memory:
         row = self.order[-1]
         return self.changes[row], self.products[row, row]
 
-    def solve(self, gradient: Array, precondition: Callable[[Array], Array]) -> Array:
-        """The two-loop recursion, written as four products and two triangular solves."""
+    def descend(
+        self, gradient: Array, precondition: Callable[[Array], Array], scale: float
+    ) -> Array:
+        """The step, where the Hessian is ``scale`` times the one that ``precondition`` inverts.
+
+        This is the two-loop recursion, written as four products and two triangular solves.
+        """
         if not self.order:
-            return precondition(gradient)
-        order = np.array(self.order)
+            return precondition(gradient) / -scale
+        order, flat = np.array(self.order), gradient.ravel()
         steps, changes = self.steps[: len(order)], self.changes[: len(order)]
         upper = self.products[order[:, None], order]
         first, second = np.empty((2, len(order)))
-        first[order] = alpha = dtrsv(upper, (steps @ gradient.ravel())[order])
-        result = precondition(gradient - (first @ changes).reshape(gradient.shape))
-        remainder = upper.diagonal() * alpha - (changes @ result.ravel())[order]
+        first[order] = alpha = dtrsv(upper, (steps @ flat)[order])
+        rest = dgemv(-1.0, changes.T, first, 1.0, flat)
+        solved = precondition(rest.reshape(gradient.shape)).ravel()
+        remainder = upper.diagonal() * alpha - (changes @ solved)[order] / scale
         second[order] = dtrsv(upper, remainder, trans=1)
-        result += (second @ steps).reshape(gradient.shape)
-        return result
+        step = dgemv(-1.0, steps.T, second, -1 / scale, solved, overwrite_y=1)
+        return step.reshape(gradient.shape)

@@ -35,8 +35,8 @@ def test_unit_steps_on_a_quadratic_keep_pace_with_conjugate_gradients():
     cg(np.diag(curvatures), right, rtol=1e-6, callback=iterates.append)
     memory, gradient = Memory(500, pass_cost=0.0), -right
     for _ in range(int(1.3 * len(iterates))):
-        step = memory.solve(-gradient, np.copy)
-        memory.add(step, curvatures * step)
+        step = memory.descend(gradient, np.copy, 1.0)
+        memory.add(step.copy(), curvatures * step)
         gradient = gradient + curvatures * step
     assert np.linalg.norm(gradient) < 1e-5 * np.linalg.norm(right)
 

@@ -40,6 +40,9 @@ class Preconditioner(ABC):
     def solve(self, gradient: Array) -> Array:
         """Apply it to an array of shape ``(m, p)``."""
 
+    def inverse_square(self, gradient: Array) -> float:
+        return float(np.vdot(gradient, self.solve(gradient)))
+
     def colour(self, noise: Array) -> Array:
         """Give white noise, shape ``(k, m, p)``, about the inverse Hessian as its covariance."""
         return noise / np.sqrt(self.diagonal)

@@ -34,7 +34,13 @@ class Diagonal(Restrictable):
         self.inverse = np.where(self.centred > TINY, 1 / self.centred, 0.0)
 
     def solve(self, gradient: Array) -> Array:
-        return self._uncentre(self._centre(gradient) * self.inverse)
+        step = self._centre(gradient)
+        step *= self.inverse
+        return self._uncentre(step)
+
+    def inverse_square(self, gradient: Array) -> float:
+        centred = self._centre(gradient)
+        return float(np.vdot(np.square(centred, out=centred), self.inverse))
 
     def solve_within(self, vectors: Array, free: Array) -> Array:
         return self._uncentre(self._centre(vectors) * (self.inverse * free))
@@ -47,7 +53,11 @@ class Diagonal(Restrictable):
         return images
 
     def _centre(self, gradient: Array) -> Array:
-        return gradient if self.means is None else gradient - self.means * gradient[..., -1:]
+        if self.means is None:
+            return gradient.copy()
+        centred = self.means * -gradient[..., -1:]
+        centred += gradient
+        return centred
 
     def colour(self, noise: Array) -> Array:
         return self._uncentre(noise * np.sqrt(self.inverse))
