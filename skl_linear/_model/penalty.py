@@ -132,11 +132,13 @@ class Penalty:
     def face(self, params: Array, gradient: Array) -> Face:
         """``gradient`` is that of the loss and the ridge."""
         assert self.lasso is not None and self.bounds is not None
-        is_negative = np.where(params, params < 0, gradient > 0)
-        slope = gradient + np.where(is_negative, -self.lasso, self.lasso)
-        low = np.where(is_negative, self.bounds[0], self._floor)
-        high = np.where(is_negative, self._ceiling, self.bounds[1])
-        free = np.where(slope < 0, params < high, params > low)
+        # The side of 0 that each is on, or would go to. Arithmetic is far quicker than np.where.
+        side = np.copysign(np.inf, params - gradient * (params == 0))
+        slope = gradient + np.copysign(self.lasso, side)
+        low = np.minimum(np.maximum(side, self.bounds[0]), self._floor)
+        high = np.maximum(np.minimum(side, self.bounds[1]), self._ceiling)
+        rises = slope < 0
+        free = rises & (params < high) | ~rises & (params > low)
         return Face(slope * free, low, high, free)
 
     @cached_property

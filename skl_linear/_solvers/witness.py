@@ -48,9 +48,9 @@ def newton_witness(objective: Objective, point: Point, among: Array, every: int)
 
 
 def best_effort(state: State) -> Array:
-    """The parameters for the tightest proof that costs no more than the descent has."""
+    """The parameters for the tightest proof that costs little more than the descent has."""
     movable, unpenalised = _movable(state)
-    budget = max(state.spent, PASSES_TO_ROUNDING * costs.ITERATION)
+    budget = max(4 * state.spent, PASSES_TO_ROUNDING * costs.ITERATION)
     return movable if _cost(state, movable, 1) <= budget else unpenalised
 
 

@@ -11,7 +11,7 @@ from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..certificate import Witness, duality_gap
 from ..descent import Descent
-from ..goals import Goal, Near, Proof
+from ..goals import Near, Proof
 from ..policy import is_small
 from ..progress import seen_as
 from ..witness import newton_witness
@@ -24,12 +24,13 @@ LARGEST_SHARE = 0.6
 LEAST_GROWTH = 60
 # Where the rounds are costly, it is this many a millisecond of a pass, up to a limit.
 GROWTH_PER_COST, MOST_FIRST_GROWTH = 60e-6, 400
-# A column whose slope has this share of its penalty will probably be needed soon.
-NEARLY = 0.8
-# While columns still come in by the handful, the set is solved only this well.
-ROUGH_TOL = 1e-2
-# Once they are under this share of a round's growth, it is solved well enough to show the last few.
-SETTLED_SHARE, SETTLED_TOL = 0.25, 1e-8
+# Sparse columns are cheap, so one in so many may be added at first, up to a limit.
+SPARSE_EVERY, MOST_SPARSE_GROWTH = 16, 1000
+# The set is solved to the first tolerance while columns still come in by the handful, and to the
+# next each time that they are under a share of the round's growth. Then comes the proof.
+ROUND_TOLS, SETTLED_SHARE = (1e-2, 1e-5, 1e-8, 1e-11), 0.25
+# A column whose slope has this share of its penalty will probably be needed: at first, and later.
+NEARLY = 0.8, 0.95
 
 
 def suits_working_set(source: Source, penalty: Penalty) -> bool:
@@ -47,8 +48,9 @@ def solve_on_working_set(
 ) -> Solution:
     d, objective = source.n_features, Objective(source, penalty)
     params, columns = penalty.clip(params), np.zeros(d, bool)
-    n_iter, is_exact, witness, proof_tol = 0, False, None, tol
+    n_iter, stage, witness, proof_tol = 0, 0, None, tol
     growth = int(np.clip(GROWTH_PER_COST * source.pass_cost, LEAST_GROWTH, MOST_FIRST_GROWTH))
+    growth = max(growth, source.is_sparse * min(d // SPARSE_EVERY, MOST_SPARSE_GROWTH))
     while True:
         point = objective.evaluate(params)
         pressure, can_move = _pressures(objective, point)
@@ -66,25 +68,25 @@ def solve_on_working_set(
             if gap <= allowed or n_iter >= max_iter:
                 return Solution(params, gap <= allowed, n_iter, gap)
             proof_tol /= 10
-        # After an exact solve the set only grows, so that the rounds must end.
-        columns = columns | in_use if is_exact else in_use
         growth = max(growth, int(in_use.sum()))
-        candidates = np.flatnonzero(~columns & (pressure > NEARLY))
+        # Once a proof has been tried the set only grows, so that the rounds must end.
+        columns = columns | in_use if stage >= len(ROUND_TOLS) else in_use
+        stage += n_missing <= SETTLED_SHARE * growth
+        candidates = np.flatnonzero(~columns & (pressure > NEARLY[stage > 1]))
         best_first = np.lexsort((-pressure[candidates], ~can_move[candidates]))
         columns[candidates[best_first[:growth]]] = True
         columns[0] |= not columns.any()
         uses_all = bool(columns.mean() > LARGEST_SHARE)
-        was_exact = is_exact
-        is_exact |= uses_all or n_missing <= SETTLED_SHARE * growth or n_iter > max_iter / 2
         columns |= uses_all
         kept = np.flatnonzero(np.append(columns, True)[: source.width])
+        # A proof over many columns is costly, so it waits until none is missing.
+        is_due = len(kept) <= MOST_FIRST_GROWTH or (stage > 1 and not n_missing)
+        if uses_all or n_iter > max_iter / 2 or (stage and is_due):
+            stage = max(stage, len(ROUND_TOLS))
+        is_rough = stage < len(ROUND_TOLS)
+        goal = Near(ROUND_TOLS[stage]) if is_rough else Proof(proof_tol, polish=False)
         part = source if uses_all else narrowed(source, np.flatnonzero(columns)).for_many_passes()
         descent, widen = Descent(part, max_iter), partial(_widened, kept, source.width)
-        # A proof over many columns is costly, so it waits until none is missing.
-        goal: Goal = Near(SETTLED_TOL if is_exact else ROUGH_TOL)
-        is_due = is_exact and (len(kept) <= MOST_FIRST_GROWTH or (was_exact and not n_missing))
-        if is_due or uses_all or n_iter > max_iter / 2:
-            goal = Proof(proof_tol, polish=False)
         with seen_as(widen):
             result = descent.minimise(Objective(part, penalty.take(kept)), params[:, kept], goal)
         params, n_iter = widen(result.params), n_iter + descent.n_iter
