@@ -40,6 +40,12 @@ class DampedCholesky:
     def solve(self, vector: Array) -> Array:
         return self.solve_upper(self._solve(self.lower, vector, lower=1))
 
+    def solve_each(self, rows: Array) -> Array:
+        """In float64. A few vectors are quicker one by one."""
+        if len(rows) <= 3:
+            return np.array([self.solve(row) for row in rows])
+        return lapack.dpotrs(self.lower, rows.T, lower=1)[0].T
+
     def solve_upper(self, vector: Array) -> Array:
         return self._solve(self.lower, vector, lower=1, trans=1)
 

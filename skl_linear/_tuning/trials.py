@@ -115,14 +115,14 @@ class LeastSquaresTrials(Trials):
         if self.split is None:
             self.moments = moments or Moments.of(self.source)
         else:
-            self.iterative = Iterative(self.split.training)
+            self.iterative = Iterative(source, columns.centred)
 
     def _fit(self, strength: float, start: Array | None, tol: float) -> tuple[Array, float, float]:
         ridge, error = strength * self.factors, 0.0
         if self.split is None:
             params, (rows, _, scores), *_ = fit_primal(self.source, ridge, self.units, self.moments)
         else:
-            params, _, point, *_ = self.iterative.fit(ridge, start, Near(tol))
+            params, _, point, *_ = self.iterative.fit(self.split.training, ridge, start, Near(tol))
             scores, rows = self.split.scores(params)
             error = held_out_error(point.value, tol, self.unit)
         # Scores belong near 0 to 1. A wild one would otherwise decide the temperature.

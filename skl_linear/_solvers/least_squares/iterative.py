@@ -19,44 +19,43 @@ from .fit import Fit, Scored
 from .primal import sample_rows
 
 MAX_ITER = 10_000
-# The model without the held-out rows only has to give their scores to a few digits.
-TRIAL_TOL = 1e-4
+# The model without the held-out rows is only a start, which gives the temperature to about 1%.
+START_TOL = 1e-2
 
 
 class Iterative:
-    """Fits to one source, at any ridge."""
+    """One descent, for fits at any ridge to these rows, or to the same rows with other weights."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.centred = Centred(Moments.of(source, diagonal=True), source.intercept)
-
-    def fit(self, ridge: Array, start: Array | None, goal: Goal) -> Result:
-        source, centred = self.source, self.centred
-        if start is None:
-            start = centred.params(np.zeros_like(centred.cross), centred.target_mean)
-        needs_shortest = not ridge.any() and isinstance(goal, Proof)
+    def __init__(self, source: Source, centred: Centred, needs_shortest: bool = False) -> None:
+        self.centred, self.needs_shortest = centred, needs_shortest
         recipes = fixed_recipes(source, centred, needs_shortest)
-        descent = Descent(source, MAX_ITER, recipes=recipes)
+        self.descent = Descent(source, MAX_ITER, recipes=recipes)
+
+    def fit(self, source: Source, ridge: Array, start: Array | None, goal: Goal) -> Result:
+        if start is None:
+            start = self.centred.params(np.zeros_like(self.centred.cross), self.centred.target_mean)
         objective = Objective(source, Penalty.of(ridge, source.intercept), SQUARED)
-        result = descent.minimise(objective, start, goal)
+        result = self.descent.minimise(objective, start, goal)
         # Wide data have many solutions, and scaled steps lead away from the shortest.
-        is_longer = needs_shortest and descent.state.level and source.n_features >= source.n_rows
+        is_scaled = self.needs_shortest and self.descent.state.level
+        is_longer = is_scaled and source.n_features >= source.n_rows
         return result._replace(converged=False) if is_longer else result
 
 
 def fit_iterative(source: Source, ridge: Array, units: Array, tol: float) -> Fit:
-    whole = Iterative(source)
-    split = HoldOut(source, whole.centred, units)
-    trial = (
-        Iterative(split.training)
-        .fit(ridge, None, Near(TRIAL_TOL, source.total_weight / 100))
-        .params
-    )
+    """The first few steps leave out a fifth of the rows, whose scores are then held out."""
+    centred = Centred(Moments.of(source, diagonal=True), source.intercept)
+    split, solver = HoldOut(source, centred, units), Iterative(source, centred)
+    goal = Near(START_TOL, source.total_weight / 100)
+    rough = solver.fit(split.training, ridge, None, goal).params
+    if not ridge.any():
+        solver = Iterative(source, centred, needs_shortest=True)
     # With no penalty, another problem's solution would not be of minimum norm.
-    result = whole.fit(ridge, trial if ridge.all() else None, Proof(tol, polish=False))
-    (held_out, rows), (fitted, _) = split.scores(trial), split.scores(result.params)
+    result = solver.fit(source, ridge, rough if ridge.all() else None, Proof(tol, polish=False))
+    scores, rows = split.scores(np.concatenate((rough, result.params)))
+    held_out, fitted = np.split(scores, 2)
     if not len(rows):  # The rows are so few, or so often repeated, that none is new to the model.
-        block, weights = sample_rows(source, whole.centred, result.params[:, : len(ridge)], units)
+        block, weights = sample_rows(source, centred, result.params[:, : len(ridge)], units)
         rows, fitted = block.rows.with_weights(weights), block.matvec(result.params)
         held_out = fitted
     return Fit(result.params, Scored(rows, fitted, held_out), result.converged, result.gap)
