@@ -37,7 +37,7 @@ SCORE_GRID = 64.0
 
 
 class Packable:
-    """A fitted array that can be kept as its commonest value and the entries that differ."""
+    """A fitted array that can be kept as its commonest value and the other entries, or columns."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -57,8 +57,8 @@ class Packable:
         if f"_{self.name}" not in vars(estimator):
             raise NotFittedError(f"This {owner.__name__} is not fitted, so it has no {self.name}.")
         shape, usual, where, others = vars(estimator)[f"_{self.name}"]
-        values = np.full(shape, usual)
-        values.put(where, others)
+        values = np.full(shape, usual) if usual else np.zeros(shape)
+        values.reshape(*others.shape[:-1], -1)[..., where] = others
         return values
 
 

@@ -12,6 +12,7 @@ from ._callbacks import reports_progress
 from ._data.shift import choose_shift
 from ._data.threads import own_threads
 from ._messages import warn_about_least_squares, warn_automatic_alpha
+from ._model.columns import Columns
 from ._model.moments import Moments
 from ._solvers.least_squares.solve import ALWAYS_DIRECT, needs_gram, solve_least_squares
 from ._solvers.least_squares.stream import Stream
@@ -171,7 +172,8 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
             if self.alpha is None:
                 cause = why_least_squares_overfits(source, data.units, moments)
             if alpha is None or cause:
-                alpha, factors, moments = automatic_ridge(terms, source, moments)
+                given = factors if terms.is_given else None
+                alpha, factors, moments = automatic_ridge(data, Columns(source), given, moments)
             ridge = alpha / data.weight_scale * factors
             solution = solve_least_squares(source, ridge, data.units, moments, tol)
             model = data.model(source, solution.params)

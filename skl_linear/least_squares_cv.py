@@ -8,12 +8,14 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
 from ._messages import warn_about_least_squares
-from ._solvers.least_squares.solve import solve_least_squares
-from ._tuning.folds import best_index, mean_scores, splits_of, within_one_error
-from ._tuning.grids import check_grid, strength_range
+from ._model.columns import Columns
+from ._solvers.least_squares.solve import NEVER_DIRECT, solve_least_squares
+from ._tuning.defaults import automatic_ridge
+from ._tuning.folds import Tried, choose, mean_scores, splits_of
+from ._tuning.grids import Scale, Span, check_grid
 from ._tuning.judge import Judge, router_for
 from ._tuning.least_squares import k_fold, leave_one_out
-from ._typing import Matrix
+from ._typing import Array, Matrix
 from ._validation.parameters import check_choice, check_flag
 from ._validation.training import TrainingData
 from .least_squares import LeastSquaresOneOfKClassifier
@@ -27,10 +29,10 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
     Parameters
     ----------
     alphas : int or array-like of float, default=20
-        The values of ``alpha``, or how many to space logarithmically over the data's own scale.
+        The values of ``alpha``, or how many to space logarithmically round the automatic choice.
     cv : int, splitter or iterable, default=None
-        The folds. None is exact leave-one-out, for every alpha from one decomposition; it needs at
-        most 10,000 rows or 10,000 features.
+        The folds. None is exact leave-one-out, for every alpha from one decomposition; or five
+        folds, if there are over 10,000 rows and over 10,000 features in use.
     scoring : str or callable, default=None
         What to maximise. None is minus the mean squared error on targets of -1 and 1, as in
         ``RidgeClassifierCV``. With leave-one-out, the scorer is called once on all the held-out
@@ -122,35 +124,47 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         judge = Judge(self, plain, (self.scoring, None), data, (X, y, sample_weight), params)
         if self.cv is None and judge.split_params:
             raise ValueError("Leave-one-out takes no groups. Set cv, for example to GroupKFold().")
-        if self.cv is None and is_cautious and judge.scorer is not None:
+        uses_folds = (
+            self.cv is not None or min(len(data.rows), data.solvers_X.shape[1]) > NEVER_DIRECT
+        )
+        if not uses_folds and is_cautious and judge.scorer is not None:
             raise ValueError('With this scoring, refit="1se" needs folds. Set cv=5.')
-        splits = None if self.cv is None else splits_of(self.cv, judge)
+        splits = splits_of(self.cv, judge) if uses_folds else None
+
+        moments = None
+
+        def attempt(alphas: Array) -> Tried:
+            nonlocal moments
+            if splits is None:
+                found = leave_one_out(data, source, judge, alphas, moments)
+            else:
+                found = k_fold(data, source, judge, alphas, moments, splits, root_task(self))
+            scores, paths, moments, n_unconverged, error_of = found
+            best = choose(scores, -alphas, is_cautious, error_of)
+            return Tried(alphas, scores, paths, n_unconverged, best)
 
         with data.source(intercept, penalised=bool(np.all(alphas))) as source:
+            ones = np.ones(source.n_features)
             if isinstance(alphas, int):
-                ends = strength_range(source, data.unit, np.ones(source.n_features))
-                alphas = np.geomspace(*ends, alphas) * data.weight_scale
-            if splits is None:
-                scores, paths, moments, error_of = leave_one_out(data, source, judge, alphas)
+                scale = Scale(Columns(source), data.unit, ones)
+                centre, _, moments = automatic_ridge(data, scale.columns, ones, None)
+                span = Span.around(centre / data.weight_scale, alphas)
+                tried = scale.search(lambda at: attempt(at * data.weight_scale), span, alphas)
             else:
-                scores, paths, moments = k_fold(
-                    data, source, judge, alphas, splits, root_task(self)
-                )
-            scores, tie_breaks = np.moveaxis(scores, -1, 0)
-            (best,) = best_index(scores, tie_breaks)
-            if is_cautious:
-                error = error_of(best) if splits is None else None
-                (best,) = within_one_error(scores, (best,), -alphas, error)
-            ridge = np.full(source.n_features, alphas[best] / data.weight_scale)
+                tried = attempt(alphas)
+            alpha, scores = float(tried.values[tried.chosen]), tried.scores[..., 0]
+            ridge = alpha / data.weight_scale * ones
             solution = solve_least_squares(source, ridge, data.units, moments)
             model = data.model(source, solution.params)
 
-        warn_about_least_squares(solution, data)
-        chosen = {"alpha_": float(alphas[best]), "best_score_": float(mean_scores(scores)[best])}
+        converged = solution.converged and not tried.n_unconverged
+        warn_about_least_squares(solution._replace(converged=converged), data)
+        chosen = {"alpha_": alpha, "best_score_": float(mean_scores(scores)[tried.chosen])}
         chosen["dual_gap_"] = solution.gap * data.weight_scale
-        paths = paths[..., : data.n_features + intercept]
-        tried = {"alphas_": alphas, "scores_": scores, "coefs_paths_": paths}
-        return self._set_fitted(data, model, **chosen, **tried, temperature_=solution.temperature)
+        grid = {"alphas_": tried.values, "scores_": scores} | data.paths_state(
+            tried.paths, intercept
+        )
+        return self._set_fitted(data, model, **chosen, **grid, temperature_=solution.temperature)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Get the routing of metadata from `fit` to the splitter and the scorer."""

@@ -214,4 +214,6 @@ class CEELogisticClassifier(LinearClassifier):
         names = getattr(self, "feature_names_in_", None)
         if self.classes_.tolist() != data.classes.tolist() or not same_names(names, data.names):
             return None
-        return data.params(source, dense_coef(self), self.intercept_)
+        if self.coef_.shape[-1] != data.n_features:
+            return None
+        return data.params(source, data.on_used(dense_coef(self)), self.intercept_)

@@ -8,9 +8,10 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
 from ._messages import warn_fallback, warn_unconverged
+from ._model.columns import Columns
 from ._tuning.defaults import fit_logistic
-from ._tuning.folds import best_index, splits_of, within_one_error
-from ._tuning.grids import check_grid, strength_range
+from ._tuning.folds import Tried, choose, splits_of
+from ._tuning.grids import Scale, check_grid
 from ._tuning.judge import Judge, router_for
 from ._tuning.logistic import Search
 from ._typing import Array, Matrix
@@ -31,7 +32,8 @@ class CEELogisticClassifierCV(LinearClassifier):
     Parameters
     ----------
     Cs : int or array-like of float, default=10
-        The values of ``C``, or how many to space logarithmically over the data's own scale.
+        The values of ``C``, or how many to space logarithmically: for a ridge, round the automatic
+        choice; with L1, from the empty model to just past the least held-out loss.
     l1_ratios : array-like of float, default=(0.0,)
         The values of ``l1_ratio``.
     cv : int, splitter or iterable, default=None
@@ -149,19 +151,25 @@ class CEELogisticClassifierCV(LinearClassifier):
         plain = CEELogisticClassifier(**{name: getattr(self, name) for name in shared})
         scorings = self.scoring or "accuracy", "neg_log_loss"
         judge = Judge(self, plain, scorings, data, (X, y, sample_weight), params)
-        splits = splits_of(self.cv, judge)
+        search = Search(terms, judge, splits_of(self.cv, judge), limits)
+
+        def attempt(Cs: Array) -> Tried:
+            scores, paths, n_iter, converged = search.run_all(
+                Cs, ratios, source, self.n_jobs, root_task(self)
+            )
+            best = choose(scores, Cs, is_cautious)
+            return Tried(Cs, scores, paths, np.sum(~converged), best, n_iter)
 
         with data.source(intercept, penalised=True) as source:
             if isinstance(Cs, int):
-                ends = strength_range(source, data.unit, terms.factors, ratios, terms.bounds)
-                Cs = 1 / (np.geomspace(*ends, Cs) * data.weight_scale)
-            search = Search(terms, judge, Cs, ratios, limits)
-            folds = search.run_all(splits, source, self.n_jobs, root_task(self))
-            scores, paths, n_iter, converged = map(np.array, zip(*folds, strict=True))
-            scores, tie_breaks = np.moveaxis(scores, -1, 0)
-            best = best_index(scores, tie_breaks)
-            ratio, C = best = within_one_error(scores, best, Cs) if is_cautious else best
-            first = paths[(0, *best)]
+                scale = Scale(Columns(source), data.unit, terms.factors, terms.bounds)
+                span = search.span(scale, ratios, Cs)
+                tried = scale.search(
+                    lambda at: attempt(1 / (at * data.weight_scale)), span, Cs, ratios
+                )
+            else:
+                tried = attempt(Cs)
+            Cs, (ratio, C), first = tried.values, tried.chosen, tried.paths[0, *tried.chosen]
             start = data.params(source, first[:, :-1], first[:, -1])
             fit = fit_logistic(terms, source, Cs[C], ratios[ratio], start, limits)
             solution = fit.solution
@@ -169,14 +177,13 @@ class CEELogisticClassifierCV(LinearClassifier):
 
         if fit.cause:
             warn_fallback(fit, Cs[C], terms)
-        if not (converged.all() and solution.converged):
-            count = np.sum(~converged) + (not solution.converged)
+        if count := tried.n_unconverged + (not solution.converged):
             warn_unconverged(limits[0], f"in {count} fits", Cs.max())
         chosen = {"C_": float(Cs[C]), "l1_ratio_": float(ratios[ratio])}
         chosen["dual_gap_"] = solution.gap * data.weight_scale
-        tried = {"Cs_": Cs, "l1_ratios_": ratios, "scores_": scores, "n_iter_": n_iter}
-        paths = paths[..., : data.n_features + intercept]
-        return self._set_fitted(data, model, **chosen, **tried, coefs_paths_=paths)
+        grid = {"Cs_": Cs, "l1_ratios_": ratios, "n_iter_": tried.n_iter}
+        grid |= data.paths_state(tried.paths, intercept)
+        return self._set_fitted(data, model, **chosen, **grid, scores_=tried.scores[..., 0])
 
     @property
     def penalty(self) -> str:

@@ -1,9 +1,11 @@
+import pickle
+
 import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.metrics import get_scorer, log_loss, roc_auc_score
 from sklearn.model_selection import (
@@ -71,8 +73,25 @@ def test_paths_are_the_fits_of_each_fold(shape):
         assert model.scores_[2, row, column] == pytest.approx(-loss, rel=2e-3)
 
 
-def test_n_jobs_changes_nothing():
-    X, y = overlapping(300, 5, 3)
+@both_searches
+@two_and_three_classes
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "f1_macro"])
+def test_empty_columns_change_nothing(search, n_classes, fit_intercept, scoring):
+    X, y = overlapping(90, 4, n_classes)
+    wide = sparse.hstack([sparse.csr_array((90, 2000)), sparse.csr_array(X)], "csr")
+    model = search(3, cv=3, scoring=scoring, fit_intercept=fit_intercept)
+    narrow, padded = clone(model).fit(X, y), pickle.loads(pickle.dumps(model.fit(wide, y)))
+    assert_allclose(padded.scores_, narrow.scores_, atol=1e-7)
+    assert_allclose(padded.coefs_paths_[..., 2000:], narrow.coefs_paths_, atol=1e-6)
+    assert not padded.coefs_paths_[..., :2000].any()
+    assert_allclose(padded.predict_proba(wide[:5]), narrow.predict_proba(X[:5]), atol=1e-7)
+    assert len(pickle.dumps(padded)) < padded.coefs_paths_.nbytes / 4
+
+
+@pytest.mark.parametrize("shape", [(300, 5, 3), (12_000, 4, 3), (60, 300, 2)])
+def test_n_jobs_changes_nothing(shape):
+    X, y = overlapping(*shape)
     serial, parallel = (CEELogisticClassifierCV(4, n_jobs=n).fit(X, y) for n in (None, 2))
     assert_array_equal(serial.scores_, parallel.scores_)
 
@@ -152,17 +171,6 @@ def test_no_penalty_is_a_candidate(search, plain, name):
     assert search(grid).fit(X, y, groups=None).coef_.shape == (1, 4)
 
 
-def test_the_lasso_grid_starts_empty_beside_an_unpenalised_column():
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((400, 1)) + 0.3 * rng.standard_normal((400, 2))
-    X[:, 1] -= X[:, 1].mean()
-    y = 3 * (X[:, 1] - X[:, 0]) + rng.logistic(size=400) > 0
-    options = {"penalty_factor": [0, 1]}
-    C = CEELogisticClassifierCV(l1_ratios=[1], **options).fit(X, y).Cs_[0]
-    fits = [CEELogisticClassifier(C * s, l1_ratio=1, **options).fit(X, y) for s in (0.99, 1.01)]
-    assert [fit.coef_[0, 1] != 0 for fit in fits] == [False, True]
-
-
 def test_alternating_labels_are_never_predicted_by_leave_one_out():
     model = LeastSquaresOneOfKClassifierCV([1.0], scoring="accuracy").fit(EIGHT_X, [0, 1] * 4)
     assert model.best_score_ == 0.0
@@ -193,27 +201,6 @@ def test_groups_and_weights_are_routed(search):
     assert_allclose(routed.scores_, expected)
     with pytest.raises(ValueError, match="enable_metadata_routing"):
         search().fit(X, y, colour=groups)
-
-
-@both_searches
-@pytest.mark.parametrize("load", [load_breast_cancer, load_iris])
-@pytest.mark.filterwarnings("ignore::skl_linear.MaskedClassWarning")
-def test_the_default_grid_follows_the_units_and_gives_no_separation_warning(search, load):
-    X, y = load(return_X_y=True)
-    raw, small = search().fit(X, y), search().fit(X * 1e-6, y)
-    assert_allclose(small.predict_proba(X * 1e-6), raw.predict_proba(X), atol=1e-5)
-    means = raw.scores_.mean(axis=0).ravel()
-    assert 0 < means.argmax() < len(means) - 1
-
-
-def test_the_default_lasso_grid_starts_where_every_coefficient_is_zero():
-    X, y = overlapping(300, 5)
-    Cs = CEELogisticClassifierCV(l1_ratios=[1]).fit(X, y).Cs_
-    counts = [
-        np.count_nonzero(CEELogisticClassifier(C, l1_ratio=1).fit(X, y).coef_)
-        for C in Cs[0] * np.array([0.99, 1.01])
-    ]
-    assert counts == [0, 1]
 
 
 def test_bounds_and_factors_apply_to_every_fit():

@@ -133,6 +133,11 @@ class ArraySource(Source):
             return self
         return self._in_format(sparse.vstack(self.sum(lambda block: [compress(block.X)])))
 
+    def for_many_fits(self) -> Source:
+        if self.can_gather(1.0):
+            self._convert()
+        return self.for_many_passes()
+
     def with_weights(self, weights: Array) -> "ArraySource":
         """The same rows, which are not copied, with other weights."""
         rows = self.rows.with_weights(weights)

@@ -7,12 +7,15 @@ import numpy as np
 from .._typing import Array, Matrix
 from . import costs, threads
 from .array_source import BLOCK_VALUES, THREAD_COST, block_type
+from .sparse import column_for_each_value
 
 
 def map_scores(X: Matrix, coef: Array, finish: Callable[[Array], Array]) -> Array:
     """Join ``finish(coef @ X[rows].T)``, which has one entry a row, over runs of rows."""
     kind, n_rows = block_type(X), X.shape[0]
     is_sparse = not isinstance(X, np.ndarray)
+    if is_sparse and len(coef) > 1 and 4 * X.nnz < X.shape[1]:  # Only a few columns are needed.
+        X, coef = column_for_each_value(X), coef[:, X.indices]
     cost = costs.products(X.size, len(coef), is_sparse) / 2 + costs.softmax(n_rows, len(coef))
     if cost < THREAD_COST / 2:
         with np.errstate(all="ignore"):

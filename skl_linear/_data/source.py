@@ -84,6 +84,10 @@ class Source(ABC):
         """The same rows, in whatever form is quickest to read dozens of times."""
         return self
 
+    def for_many_fits(self) -> "Source":
+        """The same for hundreds of passes, which repay a larger copy."""
+        return self.for_many_passes()
+
     @cached_property
     def single(self) -> "Source":
         """The same rows in float32, where a pass takes about half as long."""

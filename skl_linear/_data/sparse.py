@@ -39,6 +39,12 @@ def keep_columns(X: Matrix, is_kept: Array) -> Matrix:
     return _view(sparse.csr_array, X.data, places[X.indices], X.indptr, (X.shape[0], len(kept)))
 
 
+def column_for_each_value(X: Matrix) -> Matrix:
+    """The same rows, for a product with ``coef[:, X.indices]``."""
+    places = np.arange(len(X.indices), dtype=X.indices.dtype)
+    return _view(sparse.csr_array, X.data, places, X.indptr, (X.shape[0], len(places)))
+
+
 class SparseBlock(Block):
     @staticmethod
     def prepare(X: Matrix, shift: Array | None, dtype: Any = np.float64) -> Matrix:

@@ -22,7 +22,7 @@ class DampedCholesky:
     """Factors ``matrix + diag(ridge)``, a symmetric matrix in float64 or float32."""
 
     def __init__(self, matrix: Array, ridge: Array | float = 0.0) -> None:
-        factorise, self._solve = _ROUTINES[matrix.dtype.char]
+        factorise = _ROUTINES[matrix.dtype.char][0]
         self.diagonal = matrix.diagonal() + ridge
         positive = self.diagonal + (self.diagonal == 0)
         self._positive, self.damping = positive, DAMPING[matrix.dtype.char]
@@ -38,7 +38,7 @@ class DampedCholesky:
             self.damping *= 100
 
     def solve(self, vector: Array) -> Array:
-        return self.solve_upper(self._solve(self.lower, vector, lower=1))
+        return _solve(self.lower, vector)
 
     def solve_each(self, rows: Array) -> Array:
         """In float64. A few vectors are quicker one by one."""
@@ -47,10 +47,15 @@ class DampedCholesky:
         return lapack.dpotrs(self.lower, rows.T, lower=1)[0].T
 
     def solve_upper(self, vector: Array) -> Array:
-        return self._solve(self.lower, vector, lower=1, trans=1)
+        return _ROUTINES[self.lower.dtype.char][1](self.lower, vector, lower=1, trans=1)
 
     def suits_single(self) -> bool:
         return is_firm(self.lower, self._positive, max(self.damping, DAMPING["f"]))
+
+
+def _solve(lower: Array, vector: Array) -> Array:
+    solve = _ROUTINES[lower.dtype.char][1]
+    return solve(lower, solve(lower, vector, lower=1), lower=1, trans=1)
 
 
 def is_firm(lower: Array, diagonal: Array, damping: float) -> bool:
@@ -58,7 +63,7 @@ def is_firm(lower: Array, diagonal: Array, damping: float) -> bool:
 
     Pivots can be far larger than that eigenvalue, but one step of inverse iteration is near it.
     """
-    roots, solve = np.sqrt(diagonal), _ROUTINES[lower.dtype.char][1]
+    roots = np.sqrt(diagonal)
     probe = np.sin(np.arange(1.0, len(roots) + 1) ** 2)
-    image = roots * solve(lower, solve(lower, probe * roots, lower=1), lower=1, trans=1)
+    image = roots * _solve(lower, probe * roots)
     return bool(probe @ image > FIRM * damping * (image @ image))

@@ -83,6 +83,13 @@ class Columns:
         """The weight of the rows that inform each column, as if each spanned its whole range."""
         return self.centred.squares / self.squared_ranges
 
+    def small(self, sizes: Array, factors: Array, quantile: float) -> float:
+        """That quantile of ``sizes / factors`` among penalised columns, weighted by `masses`."""
+        used = (factors > 0) & self.centred.varies
+        ratios, masses = sizes[used] / factors[used], self.masses[used]
+        order = np.argsort(ratios)
+        return ratios[order[np.searchsorted(np.cumsum(masses[order]), quantile * masses.sum())]]
+
 
 def _extremes(
     source: Source, of_block: Callable[[Block], tuple[Array, Array]]

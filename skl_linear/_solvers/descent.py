@@ -4,9 +4,11 @@ When the preconditioner is exact and fresh, this is Newton's method. A goal deci
 arrived, and the policy decides only how long that takes.
 """
 
+import copy
 import math
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +35,8 @@ class Descent:
     """Minimises objectives on one source, keeping what it learns from one to the next.
 
     ``previous`` is a preconditioner for similar rows. ``recipes`` replace the usual choice of
-    preconditioners, and then every pass is in float64.
+    preconditioners, and then every pass is in float64. On a path the optima are close together, so
+    the curvature of the loss is kept too.
     """
 
     state: State
@@ -44,9 +47,12 @@ class Descent:
         max_iter: int,
         previous: Preconditioner | None = None,
         recipes: list[Recipe] | None = None,
+        is_path: bool = False,
     ) -> None:
         self.source, self.max_iter, self.n_iter = source, max_iter, 0
-        self.previous, self._recipes = previous, recipes
+        self.previous, self._recipes, self._is_path = previous, recipes, is_path
+        #: What the last build collected, under its level.
+        self._curvature: dict[int, Any] = {}
 
     def minimise(self, objective: Objective, start: Array, goal: Goal) -> Result:
         start = objective.centred(objective.penalty.clip(start).copy())
@@ -84,6 +90,13 @@ class Descent:
         state.begin(objective, may_use_single=self._recipes is None and not policy.is_tiny(source))
         if is_new and (previous or not has_slopes or source.n_scores == 1):
             state.level = policy.first_level(state, np.inf if previous else None)
+        if state.level in self._curvature and policy.keeps_curvature(state):
+            spent = state.spent_since_build
+            single = state.may_use_single and policy.begins_single(source, previous)
+            point = objective.evaluate(start, single=single)
+            self._build(point._replace(collected=self._curvature[state.level]))
+            state.preconditioner.is_exact, state.spent_since_build = False, spent
+            return state
         is_level = not (previous or has_slopes)
         collect = state.recipe.level_collector() if is_level else state.recipe.collector(previous)
         if state.may_use_single and policy.begins_single(source, previous):
@@ -133,6 +146,8 @@ class Descent:
     def _build(self, point: Point, damping: float = 1.0) -> None:
         state, penalty = self.state, self.state.objective.penalty
         penalty = penalty if damping == 1 else replace(penalty, ridge=damping * penalty.ridge)
+        if self._is_path:  # A build may overwrite what it is given.
+            self._curvature = {state.level: copy.deepcopy(point.collected)}
         built = state.recipe.build(point.collected, penalty)
         built.is_single |= point.is_single
         if not math.isfinite(np.add.reduce(built.diagonal, None)):

@@ -27,6 +27,8 @@ FEW_ITERATIONS = 10.0
 ITERATIONS_AFTER_REFRESH = 2.5
 # A build is bought when the iterations before it have cost this share of it.
 RENT = 0.7
+# On a path most iterations are needed in any case, so they must cost this many builds.
+PATH_RENT = 16
 # The curvature has changed once the objective has fallen by this share.
 CHANGED = 0.02
 # With fewer classes, a matrix for each costs hardly more than one for all.
@@ -103,6 +105,12 @@ def next_build(state: State, iterations_left: float) -> tuple[int, float] | None
     if level == state.level and state.recipe.cost(point.loss) > min(budget, to_save):
         return None
     return level, _damping(state)
+
+
+def keeps_curvature(state: State) -> bool:
+    """Whether a path's next fit should begin with the curvature of the last build."""
+    is_fresh = state.spent_since_build < PATH_RENT * state.recipe.cost(state.point.loss)
+    return is_fresh and not is_small(state.objective.source)
 
 
 def has_changed(state: State, expected_gain: float = 0.0) -> bool:

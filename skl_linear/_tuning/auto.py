@@ -16,6 +16,7 @@ from .._data.source import Source
 from .._linalg.row_space import RowSpace
 from .._model.columns import Columns
 from .._model.softmax import log_softmax, winners
+from .._solvers.starts import Starts
 from .._typing import Array
 
 # Trials are so many decades apart, and go at most so many steps from the first.
@@ -37,6 +38,8 @@ TOY = 19.5
 # With under so many observations, in all and for each column, the units of the penalty matter as
 # its strength does.
 SCARCE, SCARCE_PER_COLUMN = 999.5, 9.999
+# A column at this quantile of size, in the units of the penalty, is a small one.
+SMALL_QUANTILE = 0.02
 # Other units must lower the held-out loss by this much, which no trial's own error does.
 CLEARLY = 0.2
 
@@ -60,7 +63,7 @@ class Trials(ABC):
         self.source = source if self.space is None else self.space.source
         self.factors = factors if self.space is None else self.space.factors
         self.least_loss = math.inf
-        self._found: dict[float, Array] = {}
+        self._found = Starts()
 
     @abstractmethod
     def _fit(self, strength: float, start: Array | None, tol: float) -> tuple[Array, float, float]:
@@ -69,35 +72,32 @@ class Trials(ABC):
     def run(self, exponent: float, tol: float) -> tuple[float, float]:
         """The held-out loss and its likely error, both in observations."""
         strength = self.unit * 10.0**exponent
-        self._found[exponent], loss, error = self._fit(strength, self._near(exponent), tol)
+        self._found[exponent], loss, error = self._fit(strength, self._found.near(exponent), tol)
         self.least_loss = min(self.least_loss, loss / self.unit)
         return loss / self.unit, error / self.unit
 
     def start(self, exponent: float) -> Array:
         """Parameters near that exponent's optimum, on the original columns."""
-        params = self._near(exponent)
+        params = self._found.near(exponent)
         assert params is not None
         return params if self.space is None else self.space.expand(params)
 
-    def _near(self, exponent: float) -> Array | None:
-        """Along the line through the nearest two trials."""
-        nearest = sorted(self._found, key=lambda tried: abs(tried - exponent))[:2]
-        if len(nearest) < 2:
-            return self._found[nearest[0]] if nearest else None
-        first, second = (self._found[tried] for tried in nearest)
-        share = (exponent - nearest[0]) / (nearest[1] - nearest[0])
-        return first + max(share, -0.7) * (second - first)
-
     @cached_property
     def centre(self) -> float:
-        """The first exponent. A longer row, in the units of the penalty, needs a stronger one."""
+        """The first exponent. A longer row, in the units of the penalty, needs a stronger one.
+
+        Columns that dwarf the small ones escape the penalty, so they count for no more than those.
+        No more of them may escape it than the rows can determine.
+        """
         columns, factors = self.columns, self.given_factors
         used = (factors > 0) & columns.centred.varies
         if not used.any():
             return 0.0
-        squares = np.square(columns.spreads[used])
-        variances = columns.variances[used]
-        length = max(np.sum(variances / factors[used]), np.median(squares / factors[used]))
+        small = columns.small(np.square(columns.spreads), factors, SMALL_QUANTILE)
+        sizes = np.square(columns.spreads[used]) / factors[used]
+        if (rank := int(self.n_observations / SCARCE_PER_COLUMN)) < len(sizes):
+            small = max(small, -np.partition(-sizes, rank)[rank])
+        length = max(np.minimum(columns.variances[used] / factors[used], small).sum(), small)
         return _rounded(math.log10(self.usual_strength * length) + 1e-3)
 
 

@@ -19,6 +19,7 @@ from .._solvers.logistic.solve import solve_logistic, without_optimum
 from .._solvers.logistic.unpenalised import is_too_large
 from .._typing import Array
 from .._validation.penalty import PenaltyTerms
+from .._validation.training import TrainingData
 from .auto import choose_penalty, is_wide
 from .causes import describe_separation
 from .trials import LeastSquaresTrials, LogisticTrials
@@ -80,16 +81,24 @@ def with_optimum(
     return _with_cause(fit._replace(solution=solution), terms, columns, asked)
 
 
+def automatic_trials(
+    terms: PenaltyTerms, columns: Columns, factors: Array | None, max_iter: int
+) -> tuple[LogisticTrials, float, Solution | None]:
+    """As `choose_penalty`; and, if columns of factor 0 separate the classes, the proof."""
+    obstacle = None
+    if factors is not None and (
+        obstacle := without_optimum(columns.source, terms.penalty(1.0, 0.0), max_iter)
+    ):
+        squares = np.square(columns.spreads)
+        usual = np.median((factors / squares)[factors > 0]) if factors.any() else 1.0
+        factors = np.where(factors > 0, factors, usual * squares)
+    trials_of = partial(LogisticTrials, columns, terms.data.units, terms.bounds, max_iter)
+    return *choose_penalty(trials_of, columns, factors), obstacle
+
+
 def _automatic(terms: PenaltyTerms, columns: Columns, limits: tuple[float, int]) -> Penalised:
-    source, factors, obstacle = columns.source, None, None
-    if terms.is_given:
-        factors = terms.factors
-        if obstacle := without_optimum(source, terms.penalty(1.0, 0.0), limits[1]):
-            squares = np.square(columns.spreads)
-            usual = np.median((factors / squares)[factors > 0]) if factors.any() else 1.0
-            factors = np.where(factors > 0, factors, usual * squares)
-    trials_of = partial(LogisticTrials, columns, terms.data.units, terms.bounds, limits[1])
-    trials, exponent = choose_penalty(trials_of, columns, factors)
+    source, given = columns.source, terms.factors if terms.is_given else None
+    trials, exponent, obstacle = automatic_trials(terms, columns, given, limits[1])
     factors = trials.given_factors
     C = 1 / (trials.unit * 10.0**exponent * terms.data.weight_scale)
     start, descent = trials.start(exponent), trials.descent
@@ -118,15 +127,15 @@ def _with_cause(
 
 
 def automatic_ridge(
-    terms: PenaltyTerms, source: Source, moments: Moments | None
+    data: TrainingData, columns: Columns, factors: Array | None, moments: Moments | None
 ) -> tuple[float, Array, Moments | None]:
     """``alpha`` and the factors for least squares; and the moments, if they are of use."""
-    columns = Columns(source)
+    source = columns.source
     if moments is None and needs_gram(source, is_penalised=True):
         moments = Moments.of(source)
-    trials_of = partial(LeastSquaresTrials, columns, terms.data.units, moments)
-    trials, exponent = choose_penalty(trials_of, columns, terms.factors if terms.is_given else None)
-    return trials.unit * 10.0**exponent * terms.data.weight_scale, trials.given_factors, moments
+    trials_of = partial(LeastSquaresTrials, columns, data.units, moments)
+    trials, exponent = choose_penalty(trials_of, columns, factors)
+    return trials.unit * 10.0**exponent * data.weight_scale, trials.given_factors, moments
 
 
 def why_least_squares_overfits(source: Source, units: Array, moments: Moments | None) -> str:

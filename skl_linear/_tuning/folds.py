@@ -1,7 +1,8 @@
 """The folds of a cross-validated estimator, and the choice among its candidates."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, check_cv
@@ -12,6 +13,20 @@ from .judge import Judge
 N_FOLDS = 5
 # Mean scores this close, relative to their size, differ only by rounding.
 TIED = 1e-12
+
+
+class Tried(NamedTuple):
+    """The candidates of one grid. Their arrays have the folds as the first axis."""
+
+    values: Array
+    #: The last axis holds the score, and the one that settles ties.
+    scores: Array
+    #: On the columns that solvers see, with the intercept last.
+    paths: Array
+    n_unconverged: int
+    #: The index of the candidate to refit.
+    chosen: tuple[int, ...]
+    n_iter: Array | None = None
 
 
 def splits_of(cv: Any, judge: Judge) -> list[tuple[Array, Array]]:
@@ -29,11 +44,22 @@ def splits_of(cv: Any, judge: Judge) -> list[tuple[Array, Array]]:
     return found
 
 
-def best_index(scores: Array, tie_breaks: Array) -> tuple[int, ...]:
+def choose(
+    both: Array, weakness: Array, is_cautious: bool, error_of: Callable[[int], float] | None = None
+) -> tuple[int, ...]:
+    """The candidate to refit, from scores as in `Tried`. ``weakness`` orders the penalties."""
+    scores, tie_breaks = np.moveaxis(both, -1, 0)
+    best = _best_index(scores, tie_breaks)
+    if not is_cautious:
+        return best
+    return _within_one_error(scores, best, weakness, error_of and error_of(*best))
+
+
+def _best_index(scores: Array, tie_breaks: Array) -> tuple[int, ...]:
     """The candidate with the best mean over the folds (the first axis) that have scores."""
     if np.isnan(scores).all():
         message = "The scorer gave no score on any fold, so the default scoring was used instead."
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=6)
         scores = tie_breaks
     means, second = mean_scores(scores), mean_scores(tie_breaks)
     if np.isnan(means).all():
@@ -44,12 +70,12 @@ def best_index(scores: Array, tie_breaks: Array) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(first, means.shape)))
 
 
-def within_one_error(
-    scores: Array, best: tuple[int, ...], weakness: Array, error: float | None = None
+def _within_one_error(
+    scores: Array, best: tuple[int, ...], weakness: Array, error: float | None
 ) -> tuple[int, ...]:
     """The strongest penalty within a standard error of the best (Breiman et al., 1984).
 
-    ``weakness`` orders the last axis. By default the error is that of the best mean over the folds.
+    By default the error is that of the best mean over the folds.
     """
     if error is None:
         folds = np.moveaxis(scores, 0, -1)[best]

@@ -40,7 +40,7 @@ def router_for(estimator: Any) -> MetadataRouter:
 
 
 class Candidate(NamedTuple):
-    #: ``coef_`` and ``intercept_``.
+    #: ``coef_``, on the columns that solvers see, and ``intercept_``.
     model: tuple[Array, Array]
     #: Its parameters and other fitted attributes, by name.
     state: dict[str, Any]
@@ -98,10 +98,12 @@ class Judge:
         return self.scoring not in (None, "accuracy")
 
     def score(self, X: Matrix, rows: Array, candidate: Candidate) -> tuple[float, float]:
-        """The score on these rows, whose values are X; and a second score, which settles ties."""
-        coef, intercept = candidate.model
-        scores = map_scores(X, coef, lambda products: products.T + intercept).T
-        return self._both(scores, rows, candidate, None)
+        """The score on these rows, which solvers see as X; and a second, which settles ties."""
+        return self._both(_scores(X, candidate), rows, candidate, None)
+
+    def tie_score(self, X: Matrix, rows: Array, candidate: Candidate) -> float:
+        """Only the second of `score`, so that no scorer is called."""
+        return self._directly(self.tie_break, _scores(X, candidate), rows, candidate)
 
     def score_held_out(self, scores: Array, rows: Array, through: Candidate) -> tuple[float, float]:
         """The scores, shape ``(m, rows)``, stand in for X in a model that passes them through."""
@@ -116,33 +118,36 @@ class Judge:
         spread = np.linalg.norm(shares * (values - shares @ values))
         return float(spread * np.sqrt(len(rows) / (len(rows) - 1)))
 
-    def report(self, task: Task, X: Matrix, rows: Array, candidate: Candidate) -> bool:
+    def report(self, task: Task, rows: Array, candidate: Candidate) -> bool:
         """Show callbacks a candidate and its held-out rows; return whether they ask to stop."""
-        state = self.data.fitted_state(candidate.model)
+        state = self.data.fitted_state(self.data.widened(*candidate.model))
         state |= {"temperature_": candidate.temperature, "feature_names_in_": None}
-        shown = shown_data(X, self.data.classes[self.codes[rows]], None)
+        shown = shown_data(self.data.X[rows], self.data.classes[self.codes[rows]], None)
         return task.subtask("candidate", shown).end(state)
 
     def _both(
         self, scores: Array, rows: Array, candidate: Candidate, stand_in: Array | None
     ) -> tuple[float, float]:
-        def directly(scoring: str | None) -> float:
-            values = row_scores(scoring, scores, targets, candidate.temperature)
-            if self.weights is None:
-                return float(values.mean())
-            return float(values @ self.weights[rows] / self.weights[rows].sum())
-
-        targets = self.data.targets.rows.take(rows)
-        second = directly(self.tie_break)
+        second = self._directly(self.tie_break, scores, rows, candidate)
         if self.scorer is not None:
             return self._by_scorer(rows, candidate, stand_in), second
-        return second if self.scoring == self.tie_break else directly(self.scoring), second
+        if self.scoring == self.tie_break:
+            return second, second
+        return self._directly(self.scoring, scores, rows, candidate), second
+
+    def _directly(
+        self, scoring: str | None, scores: Array, rows: Array, candidate: Candidate
+    ) -> float:
+        targets = self.data.targets.rows.take(rows)
+        values = row_scores(scoring, scores, targets, candidate.temperature)
+        if self.weights is None:
+            return float(values.mean())
+        return float(values @ self.weights[rows] / self.weights[rows].sum())
 
     def _by_scorer(self, rows: Array, candidate: Candidate, stand_in: Array | None) -> float:
         """NaN, with a warning, if the scorer fails."""
-        estimator: Any = copy.copy(self.plain)._set_fitted(
-            self.data, candidate.model, **candidate.state
-        )
+        model = self.data.widened(*candidate.model) if stand_in is None else candidate.model
+        estimator: Any = copy.copy(self.plain)._set_fitted(self.data, model, **candidate.state)
         if stand_in is not None:
             vars(estimator).pop("feature_names_in_", None)
             estimator.n_features_in_ = stand_in.shape[1]
@@ -229,6 +234,11 @@ def row_scores(scoring: str | None, scores: Array, rows: Rows, temperature: floa
         return -np.square(scores - rows.targets())[0]
     errors = scores * (scores[:, :1] != ABSENT) - rows.targets()  # 0 for a class never seen.
     return -4 * np.einsum("kn,kn->n", errors, errors) / len(scores)
+
+
+def _scores(X: Matrix, candidate: Candidate) -> Array:
+    coef, intercept = candidate.model
+    return map_scores(X, coef, lambda products: products.T + intercept).T
 
 
 def _passed(scores: Array, through: Candidate) -> Array:

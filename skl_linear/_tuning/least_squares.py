@@ -1,6 +1,7 @@
 """Every least-squares candidate, scored by leave-one-out or on folds."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from .._data.products import runs_of
 from .._data.source import Source
 from .._model.moments import Moments
 from .._solvers.least_squares.leave_one_out import Spectrum
-from .._solvers.least_squares.solve import needs_gram, solve_least_squares, solve_uncalibrated
+from .._solvers.least_squares.solve import needs_gram, solve_least_squares, solve_path
 from .._solvers.least_squares.temperature import fit_temperature
 from .._typing import Array
 from .._validation.training import TrainingData
@@ -23,14 +24,24 @@ TEMPERATURE_ROWS = 20_000
 LEAST_KEPT = 1e-4
 
 
+class Found(NamedTuple):
+    """``scores`` and ``paths`` are as in `folds.Tried`."""
+
+    scores: Array
+    paths: Array
+    #: Of all the rows, if known.
+    moments: Moments | None
+    n_unconverged: int = 0
+    #: For leave-one-out, the standard error of an alpha's score, from its spread over the rows.
+    error_of: Callable[[int], float] | None = None
+
+
 def leave_one_out(
-    data: TrainingData, source: Source, judge: Judge, alphas: Array
-) -> tuple[Array, Array, Moments | None, Callable[[int], float]]:
-    """Scores, shape ``(1, alphas, 2)``; the paths of the whole fit; its moments, if known; and the
-    function that gives the standard error of an alpha's score, from its spread over the rows.
-    """
+    data: TrainingData, source: Source, judge: Judge, alphas: Array, moments: Moments | None
+) -> Found:
+    """One row of scores, with the paths of the whole fit."""
     alphas = alphas / data.weight_scale
-    spectrum = Spectrum(source)
+    spectrum = Spectrum(source, moments)
     rows = np.arange(source.n_rows) if data.chosen is None else data.chosen
     # Class weights change the targets of a row that holds several classes.
     is_plain = data.rows.shares is None or np.ptp(data.units) == 0
@@ -44,18 +55,14 @@ def leave_one_out(
             judge.score_held_out(*found)
             for found in _held_out(data, source, judge, spectrum, alphas, rows)
         ]
-    paths = [np.column_stack(data.model(source, spectrum.params(alpha))) for alpha in alphas]
+    paths = [np.column_stack(data.narrow_model(source, spectrum.params(a))) for a in alphas]
 
     def error(index: int) -> float:
         (found,) = _held_out(data, source, judge, spectrum, alphas[[index]], rows)
         return judge.standard_error(*found)
 
-    return (
-        np.array([scores]),
-        np.array([paths]),
-        None if spectrum.space else spectrum.centred.moments,
-        error,
-    )
+    moments = None if spectrum.space else spectrum.centred.moments
+    return Found(np.array([scores]), np.array([paths]), moments, error_of=error)
 
 
 def _held_out(
@@ -77,26 +84,28 @@ def k_fold(
     source: Source,
     judge: Judge,
     alphas: Array,
+    whole: Moments | None,
     splits: list[tuple[Array, Array]],
     task: Task | None,
-) -> tuple[Array, Array, Moments | None]:
-    """Scores, shape ``(folds, alphas, 2)``; each fold's paths; the whole's moments, if known."""
+) -> Found:
     alphas = alphas / data.weight_scale
-    whole = Moments.of(source) if needs_gram(source, bool(alphas.all())) else None
-    scores, paths = [], []
+    if whole is None and needs_gram(source, bool(alphas.all())):
+        whole = Moments.of(source)
+    scores, paths, n_unconverged = [], [], 0
     for train, test in splits:
         fold = task and task.subtask("fold", max_subtasks=len(alphas))
         calibrate = judge.needs_probabilities or task is not None
-        held_out = data.X[test]
+        held_out = data.solvers_X[test]
         fits = _fit_fold(data, source, whole, data.subset(train), alphas, calibrate)
-        candidates = [_candidate(data, a, *fit) for a, fit in zip(alphas, fits, strict=True)]
+        candidates = [_candidate(data, a, *fit[:2]) for a, fit in zip(alphas, fits, strict=True)]
         scores.append([judge.score(held_out, test, candidate) for candidate in candidates])
-        paths.append([np.column_stack(model) for model, _ in fits])
+        paths.append([np.column_stack(candidate.model) for candidate in candidates])
+        n_unconverged += sum(not converged for *_, converged in fits)
         if fold:
-            stops = [judge.report(fold, held_out, test, candidate) for candidate in candidates]
+            stops = [judge.report(fold, test, candidate) for candidate in candidates]
             if fold.end() or any(stops):
                 break
-    return np.array(scores), np.array(paths), whole
+    return Found(np.array(scores), np.array(paths), whole, n_unconverged)
 
 
 def _candidate(
@@ -112,21 +121,20 @@ def _fit_fold(
     fold: TrainingData,
     alphas: Array,
     calibrate: bool,
-) -> list[tuple[tuple[Array, Array], float]]:
-    if model := fold.lone_class_model(warn=False):
-        return [(model, 1.0)] * len(alphas)
+) -> list[tuple[tuple[Array, Array], float, bool]]:
+    """Each alpha's model, its temperature, and whether it converged."""
+    if lone := fold.lone_class_model(warn=False):
+        return [((fold.on_used(lone[0]), lone[1]), 1.0, True)] * len(alphas)
     part = data.source_of(fold.rows, fold.chosen, source)
     moments = None
     if whole is not None and needs_gram(part, bool(alphas.all())):
         moments = _by_subtraction(data, source, whole, fold) or Moments.of(part)
-    ridges = np.outer(alphas, np.ones(source.n_features))
     if not calibrate:
-        return [
-            (fold.model(part, solve_uncalibrated(part, a, fold.units, moments)), 1.0)
-            for a in ridges
-        ]
-    solutions = [solve_least_squares(part, ridge, fold.units, moments) for ridge in ridges]
-    return [(fold.model(part, solution.params), solution.temperature) for solution in solutions]
+        path = solve_path(part, alphas, fold.units, moments)
+        return [(fold.narrow_model(part, params), 1.0, converged) for params, converged in path]
+    ones = np.ones(source.n_features)
+    fits = (solve_least_squares(part, alpha * ones, fold.units, moments) for alpha in alphas)
+    return [(fold.narrow_model(part, fit.params), fit.temperature, fit.converged) for fit in fits]
 
 
 def _by_subtraction(

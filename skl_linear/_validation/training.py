@@ -29,7 +29,8 @@ from .text import listing, name_columns
 from .weights import check_sample_weight, class_weights, with_weight
 
 MAX_CLASSES = 10_000
-MAX_COEFFICIENTS = 50_000_000
+# Solvers keep a dozen values for each coefficient of a column in use; ``coef_`` keeps one for all.
+MAX_COEFFICIENTS, MAX_WITH_EMPTY = 50_000_000, 500_000_000
 # With more rows than this, a y that is mostly distinct values is probably not a class.
 ID_ROWS = 20
 # The intercept of a class that has no weight: finite, but its probability is exactly 0.
@@ -60,7 +61,8 @@ class TrainingData:
         self.targets = read_targets(y, n_rows, classes)
         self.classes, self.rows = self.targets.classes, self.targets.rows
         self.codes = self.rows.labels
-        check_size(self.classes, 0 if is_matrix(y) else n_rows, self.n_features)
+        limit = MAX_COEFFICIENTS if isinstance(self.X, np.ndarray) else MAX_WITH_EMPTY
+        check_size(self.classes, 0 if is_matrix(y) else n_rows, self.n_features, limit)
         self.present = np.arange(len(self.classes))
         self.chosen: Array | None = None
         self.weight_scale = 1.0
@@ -123,6 +125,7 @@ class TrainingData:
         is_used[0] |= not self.X.nnz
         if np.count_nonzero(is_used) < MOSTLY_USED * self.n_features:
             self.used, self._narrow = np.flatnonzero(is_used), keep_columns(self.X, is_used)
+        check_size(self.classes, 0, self.solvers_X.shape[1])
 
     def on_used(self, values: Array) -> Array:
         """From a last axis with an entry for each feature, the entries that solvers see."""
@@ -130,10 +133,10 @@ class TrainingData:
 
     def source_of(self, rows: Rows, chosen: Array | None, like: Source) -> Source:
         """Some rows with another source's shift, so that their moments can be combined."""
-        return ArraySource(self._solvers_X, rows, like.intercept, chosen, like.shift)
+        return ArraySource(self.solvers_X, rows, like.intercept, chosen, like.shift)
 
     @property
-    def _solvers_X(self) -> Matrix:
+    def solvers_X(self) -> Matrix:
         return self.X if self.used is None else self._narrow
 
     def require_two_classes(self) -> None:
@@ -157,8 +160,8 @@ class TrainingData:
             raise ValueError(f"The fit overflowed ({error}). Rescale X or the weights.") from None
 
     def _source(self, intercept: bool) -> Source:
-        shift = choose_shift(self._solvers_X, self.chosen) if intercept else None
-        return ArraySource(self._solvers_X, self.rows, intercept, self.chosen, shift)
+        shift = choose_shift(self.solvers_X, self.chosen) if intercept else None
+        return ArraySource(self.solvers_X, self.rows, intercept, self.chosen, shift)
 
     @property
     def _is_tiny(self) -> bool:
@@ -178,19 +181,37 @@ class TrainingData:
         if warn:
             only = self.name_classes(np.arange(1))
             warnings.warn(f"Only {only} has any weight, so it is always predicted.", stacklevel=4)
+        coef = np.zeros((1, self.n_features))
         if len(self.classes) == 2:
-            return np.zeros((1, self.n_features)), np.array([ABSENT * (1 - 2 * self.present[0])])
-        return self._with_absent_classes(np.zeros((1, self.n_features)), np.zeros(1))
+            return coef, np.array([ABSENT * (1 - 2 * self.present[0])])
+        return self._with_absent_classes(coef, np.zeros(1))
 
     def model(self, source: Source, params: Array) -> tuple[Array, Array]:
         """``coef_`` and ``intercept_``, over all the classes."""
+        return self.widened(*self.narrow_model(source, params))
+
+    def narrow_model(self, source: Source, params: Array) -> tuple[Array, Array]:
+        """The same on the columns that solvers see."""
         coef, intercept = source.unshift(params)
         if not np.isfinite(intercept.sum() + coef.sum()):
             raise FloatingPointError("the coefficients are not finite")
-        if self.used is not None:
-            narrow, coef = coef, np.zeros((len(coef), self.n_features))
-            coef[:, self.used] = narrow
         return self.among_all_classes(coef, intercept)
+
+    def widened(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        if self.used is None:
+            return coef, intercept
+        wide = np.zeros((len(coef), self.n_features))
+        wide[:, self.used] = coef
+        return wide, intercept
+
+    def paths_state(self, paths: Array, intercept: bool) -> dict[str, Any]:
+        """``coefs_paths_``, from narrow models with their intercepts last. See `Packable`."""
+        paths = paths if intercept else paths[..., :-1]
+        if self.used is None:
+            return {"coefs_paths_": paths}
+        columns = np.append(self.used, self.n_features)[: paths.shape[-1]]
+        shape = *paths.shape[:-1], self.n_features + intercept
+        return {"_coefs_paths_": (shape, 0.0, columns, paths)}
 
     def fitted_state(self, model: tuple[Array, Array] | None) -> dict[str, Any]:
         """The attributes that every estimator has."""
@@ -200,13 +221,10 @@ class TrainingData:
         return state if self.names is None else state | {"feature_names_in_": self.names}
 
     def params(self, source: Source, coef: Array, intercept: Array) -> Array | None:
-        """The inverse of `model`, if the model has the classes that are present."""
-        if coef.shape != (source.n_scores, self.n_features) or len(self.present) < len(
-            self.classes
-        ):
+        """The inverse of `narrow_model`, if the model has the classes that are present."""
+        if len(coef) != source.n_scores or len(self.present) < len(self.classes):
             return None
-        is_absent = np.any(np.abs(intercept) == -ABSENT)
-        return None if is_absent else source.to_params(self.on_used(coef), intercept)
+        return None if np.any(np.abs(intercept) == -ABSENT) else source.to_params(coef, intercept)
 
     def among_all_classes(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
         if len(self.present) == len(self.classes):
@@ -242,7 +260,7 @@ def training_data(X: Matrix, y: Any, sample_weight: Any, class_weight: Any) -> T
     return DaskTrainingData(X, y, sample_weight, class_weight)
 
 
-def check_size(classes: Array, n_rows: int, n_features: int) -> None:
+def check_size(classes: Array, n_rows: int, n_features: int, limit: int = MAX_COEFFICIENTS) -> None:
     n_classes = len(classes)
     if n_classes < 2:
         raise ValueError(
@@ -252,10 +270,10 @@ def check_size(classes: Array, n_rows: int, n_features: int) -> None:
         raise ValueError(
             f"y has {n_classes:,} classes; the limit is {MAX_CLASSES:,}. Is it an ID or a quantity?"
         )
-    if (1 if n_classes == 2 else n_classes) * n_features > MAX_COEFFICIENTS:
+    if (1 if n_classes == 2 else n_classes) * n_features > limit:
         raise ValueError(
             f"{n_classes:,} classes on {n_features:,} features need more than the limit of "
-            f"{MAX_COEFFICIENTS:,} coefficients. Select features, or merge rare classes."
+            f"{limit:,} coefficients. Select features, or merge rare classes."
         )
     if n_rows > ID_ROWS and n_classes > n_rows / 2:
         warnings.warn(

@@ -15,6 +15,7 @@ from ..._typing import Array
 from ..descent import Descent
 from ..goals import Goal, Near, Proof, Result
 from ..preconditioners.fixed import fixed_recipes
+from ..starts import Starts
 from .fit import Fit, Scored
 from .primal import sample_rows
 
@@ -59,3 +60,14 @@ def fit_iterative(source: Source, ridge: Array, units: Array, tol: float) -> Fit
         rows, fitted = block.rows.with_weights(weights), block.matvec(result.params)
         held_out = fitted
     return Fit(result.params, Scored(rows, fitted, held_out), result.converged, result.gap)
+
+
+def iterative_path(source: Source, alphas: Array, tol: float) -> dict[float, Result]:
+    """From the strongest penalty down, each fit starting from those before."""
+    solver = Iterative(source, Centred(Moments.of(source, diagonal=True), source.intercept))
+    starts, found = Starts(), {}
+    for alpha in np.unique(alphas)[::-1]:
+        ridge, goal = np.full(source.n_features, alpha), Proof(tol, polish=False)
+        found[alpha] = solver.fit(source, ridge, starts.near(np.log10(alpha)), goal)
+        starts[np.log10(alpha)] = found[alpha].params
+    return found

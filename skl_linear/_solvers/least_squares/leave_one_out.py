@@ -20,7 +20,6 @@ from ..._model.moments import Centred, Moments
 from ..._model.objective import Objective
 from ..._typing import Array
 from .primal import N_REFINEMENTS, solve_primal
-from .solve import NEVER_DIRECT
 
 # An eigenvalue is right to 1e-16 of the largest, so it keeps seven digits above this share of it.
 RESOLVED = 1e-9
@@ -33,17 +32,12 @@ DOUBTFUL = 1e-2
 class Spectrum:
     """The centred Gram matrix as ``axes.T @ diag(values) @ axes``, with every value positive."""
 
-    def __init__(self, source: Source) -> None:
-        if min(source.n_rows, source.n_features) > NEVER_DIRECT:
-            raise ValueError(
-                f"Leave-one-out needs at most {NEVER_DIRECT:,} rows or {NEVER_DIRECT:,} features. "
-                "Set cv=5."
-            )
+    def __init__(self, source: Source, moments: Moments | None = None) -> None:
         self.space = None
         if source.n_features > source.n_rows:
             self.space = RowSpace(source.whole(), np.ones(source.n_features))
-            source = self.space.source
-        self.source, self.centred = source, Centred(Moments.of(source), source.intercept)
+            source, moments = self.space.source, None
+        self.source, self.centred = source, Centred(moments or Moments.of(source), source.intercept)
         self.values, vectors, self.rounding = self._decompose()
         self.axes, self.cross = vectors.T, self.centred.cross @ vectors
         if np.any(self.values < RESOLVED * self.values.max(initial=0.0)):

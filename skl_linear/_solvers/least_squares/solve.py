@@ -12,7 +12,7 @@ from ..._typing import Array
 from ..witness import PASSES_TO_ROUNDING
 from .dual import fit_dual
 from .fit import Fit
-from .iterative import fit_iterative
+from .iterative import fit_iterative, iterative_path
 from .masking import masked_classes
 from .primal import fit_primal, solve_primal
 from .temperature import fit_temperature
@@ -48,14 +48,19 @@ def needs_gram(source: Source, is_penalised: bool) -> bool:
     return choose_method(source, is_penalised) is fit_primal
 
 
-def solve_uncalibrated(
-    source: Source, ridge: Array, units: Array, moments: Moments | None
-) -> Array:
-    """Only the parameters, which with known moments takes no pass over the rows."""
-    if moments is None:
-        return _fit(source, ridge, units, DEFAULT_TOL, None).params
-    centred = Centred(moments, source.intercept)
-    return centred.params(solve_primal(source, centred, ridge)[1], centred.target_mean)
+def solve_path(
+    source: Source, alphas: Array, units: Array, moments: Moments | None
+) -> list[tuple[Array, bool]]:
+    """Only the parameters, and whether they converged. Known moments need no pass over the rows."""
+    ones, found = np.ones(source.n_features), {}
+    if moments is not None:
+        centred = Centred(moments, source.intercept)
+        slopes = (solve_primal(source, centred, alpha * ones)[1] for alpha in alphas)
+        return [(centred.params(coef, centred.target_mean), True) for coef in slopes]
+    if choose_method(source, is_penalised=True) is fit_iterative:
+        found = iterative_path(source, alphas[alphas > 0], DEFAULT_TOL)
+    fits = (found.get(a) or _fit(source, a * ones, units, DEFAULT_TOL, None) for a in alphas)
+    return [(fit.params, fit.converged) for fit in fits]
 
 
 def solve_least_squares(

@@ -1,21 +1,35 @@
-"""Fits along a path of penalties, each starting from the one before."""
+"""Fits along a path of penalties, each starting from those before."""
 
-from collections.abc import Iterator, Sequence
+import numpy as np
 
 from ..._data.source import Source
 from ..._model.penalty import Penalty
+from ..._typing import Array
 from ..descent import Descent
+from ..preconditioners.base import Preconditioner
+from ..starts import Starts
 from .solution import Solution
 from .solve import solve_logistic
 
 
-def solve_path(
-    source: Source, penalties: Sequence[Penalty], tol: float, max_iter: int
-) -> Iterator[Solution]:
-    """Solve from the strongest penalty down."""
-    source = source.for_many_passes()
-    descent, start = Descent(source, max_iter), None
-    for penalty in penalties:
-        solution = solve_logistic(source, penalty, start, tol, max_iter, descent)
-        start = solution.params
-        yield solution
+class Path:
+    """``start`` and ``previous``, a preconditioner, may come from a fit to similar rows."""
+
+    def __init__(
+        self,
+        source: Source,
+        limits: tuple[float, int],
+        start: Array | None = None,
+        previous: Preconditioner | None = None,
+    ) -> None:
+        self.source, self.limits, self.start = source, limits, start
+        self.descent, self.found = Descent(source, limits[1], previous, is_path=True), Starts()
+
+    def solve(self, penalty: Penalty, exponent: float) -> Solution:
+        """``exponent`` is that of the penalty's strength, in decades."""
+        start = self.found.near(exponent) if len(self.found) > 1 else self.start
+        solution = solve_logistic(self.source, penalty, start, *self.limits, self.descent)
+        self.start = solution.params
+        if np.isfinite(exponent):
+            self.found = Starts([*self.found.items(), (exponent, solution.params)][-3:])
+        return solution
