@@ -80,22 +80,14 @@ def least_squares(name: str) -> Row:
     ours = Contender(lambda: LeastSquaresOneOfKClassifier(alpha=1.0).fit(*data))
     peers = on_any_threads("RidgeClassifier", lambda: RidgeClassifier().fit(*data))
     row = compare("least-squares", name, ours, peers)
-    # The normal equations say how exact each side is, with no reference fit.
     X = X if sparse.issparse(X) else np.asarray(X, float)
-    targets = np.where(y[:, None] == np.unique(y), 1.0, -1.0)[:, -1 if y.max() == 1 else 0 :]
-    weights = np.ones(len(y)) if weights is None else weights
-
-    def residual(coef: np.ndarray, intercept: np.ndarray) -> float:
-        errors = weights[:, None] * (targets - X @ coef.T - intercept)
-        return np.linalg.norm(X.T @ errors - coef.T) / np.linalg.norm(X.T @ targets)
-
-    model, ridge = ours.result, peers["RidgeClassifier"].result
-    scale = 1 if y.max() == 1 else 2
-    own = residual(scale * model.coef_, scale * model.intercept_ - (scale - 1))
-    row.valid = own < 1e-6
-    row.note = (
-        f"residual {own:.0e}; peer's {residual(np.atleast_2d(ridge.coef_), ridge.intercept_):.0e}"
-    )
+    exact = RidgeClassifier(tol=1e-12, max_iter=10**5).fit(X, y, weights).decision_function(X)
+    own, theirs = (side.result.decision_function(X) for side in (ours, peers["RidgeClassifier"]))
+    own = np.abs(own - (exact if y.max() == 1 else (exact + 1) / 2)).max()
+    theirs = np.abs(theirs - exact).max() / (1 if y.max() == 1 else 2)
+    # A direct solve promises rounding error, and an iterative one the square root of tol.
+    row.valid = own < (1e-3 if ours.result.dual_gap_ else 1e-6)
+    row.note = f"scores {own:.0e}; peer's {theirs:.0e}"
     if not sparse.issparse(X) and X.size > 10**5:
         row.note += (
             f"; {row.ours / best_time(partial(gram_and_factor, X), 0.05):.1f}x the BLAS floor"
