@@ -46,12 +46,20 @@ class HoldOut:
 
         keys, sizes = np.hstack(source.sum(eligible))
         keys, groups = np.unique(keys, return_inverse=True)
-        counts = np.maximum(np.rint(np.bincount(groups, sizes, len(keys))), 1)
-        draws = (keys + 0.5) / limit
-        shares, is_many = 1.0 * (draws > 1 - SHARE), counts > 1
-        shares[is_many] = binom.ppf(draws[is_many], counts[is_many], SHARE) / counts[is_many]
-        table = np.append(keys[shares > 0], np.inf), np.append(shares[shares > 0], 0.0)
-        held = partial(_held, hashes, *table)
+        counts = np.rint(np.bincount(groups, sizes, len(keys)))
+        keys, counts = keys[counts > 1], counts[counts > 1]
+        shares = binom.ppf((keys + 0.5) / limit, counts, SHARE) / counts
+        table = np.append(keys, np.inf), np.append(shares, 0.0)
+
+        def held(block: Block) -> Array:
+            """The share of each row's weight that is held out. Only groups need looking up."""
+            own = hashes(block)
+            rows = np.flatnonzero((own < limit) & is_large[block.rows.labels])
+            places, found = np.searchsorted(table[0], own[rows]), np.zeros(block.n_rows)
+            alone = (own[rows] + 0.5) / limit > 1 - SHARE
+            found[rows] = np.where(table[0][places] == own[rows], table[1][places], alone)
+            return found
+
         self.training = reweighted(source, lambda b: b.rows.weighted(1 - held(b)))
         self._held_out = reweighted(source, lambda b: b.rows.weighted(held(b)))
 
@@ -67,13 +75,5 @@ class HoldOut:
 
 
 def _hashes(mixer: Array, offsets: Array, block: Block) -> Array:
-    return np.floor((block.matvec(mixer)[0] + offsets[block.rows.labels]) % 1 * 2**HASH_BITS)
-
-
-def _held(hashes: "partial[Array]", keys: Array, shares: Array, block: Block) -> Array:
-    """The share of each row's weight that is held out."""
-    own, held = hashes(block), np.zeros(block.n_rows)
-    rows = np.flatnonzero(own <= keys[-2]) if len(keys) > 1 else own[:0].astype(np.intp)
-    places = np.searchsorted(keys, own[rows])
-    held[rows] = shares[places] * (keys[places] == own[rows])
-    return held
+    mixed = block.matvec(mixer)[0] + offsets[block.rows.labels]
+    return np.floor((mixed - np.floor(mixed)) * 2**HASH_BITS)

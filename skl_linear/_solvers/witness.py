@@ -41,7 +41,11 @@ def newton_witness(objective: Objective, point: Point, among: Array, every: int)
 
     if among.any():
         ridge = np.broadcast_to(penalty.ridge, params.shape)[among]
-        factor = DampedCholesky(thinned(objective.source, every).sum(visit, large=True), ridge)
+        rows = thinned(objective.source, every)
+        # A matrix that dwarfs the data is not worth forming once for each block.
+        is_whole = rows.has_whole and len(ridge) ** 2 > 8 * rows.n_entries
+        hessian = visit(rows.whole()) if is_whole else rows.sum(visit, large=True)
+        factor = DampedCholesky(hessian, ridge)
         slope = penalty.slope(params, point.gradient)
         step[among] = -factor.solve(slope[among])
     return Witness(step, every)
