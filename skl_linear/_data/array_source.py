@@ -134,7 +134,7 @@ class ArraySource(Source):
         return self._in_format(sparse.vstack(self.sum(lambda block: [compress(block.X)])))
 
     def for_many_fits(self) -> Source:
-        if self.can_gather(1.0):
+        if not self._converts_once and self.can_gather(1.0):
             self._convert()
         return self.for_many_passes()
 

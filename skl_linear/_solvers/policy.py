@@ -109,8 +109,7 @@ def next_build(state: State, iterations_left: float) -> tuple[int, float] | None
 
 def keeps_curvature(state: State) -> bool:
     """Whether a path's next fit should begin with the curvature of the last build."""
-    is_fresh = state.spent_since_build < PATH_RENT * state.recipe.cost(state.point.loss)
-    return is_fresh and not is_small(state.objective.source)
+    return state.spent_since_build < PATH_RENT * state.recipe.cost(state.point.loss)
 
 
 def has_changed(state: State, expected_gain: float = 0.0) -> bool:

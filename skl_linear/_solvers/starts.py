@@ -4,8 +4,6 @@ import math
 
 from .._typing import Array
 
-# A line is followed at most this share of its own length beyond its end.
-REACH = 0.7
 # Fits within so many decades lie close to a parabola.
 SMOOTH = 1.01
 
@@ -26,4 +24,4 @@ class Starts(dict[float, Array]):
             return first + second + third
         first, second = self[nearest[0]], self[nearest[1]]
         share = (exponent - nearest[0]) / (nearest[1] - nearest[0])
-        return first + max(share, -REACH) * (second - first)
+        return first + max(share, -1.0) * (second - first)  # At most its own length beyond.

@@ -59,12 +59,13 @@ class Search:
             return Span.covering(spans)
         terms, columns = self.terms, scale.columns
         trials, exponent, _ = automatic_trials(terms, columns, terms.factors, self.limits[1])
-        span = Span.covering([*spans, Span.around(trials.unit * 10.0**exponent, count)])
-        if not spans:
-            start = trials.start(np.log10(span.strongest / trials.unit))
-            self.first = columns.source.unshift(start)
-            if trials.descent and not trials.space:
-                self.previous = trials.descent.previous
+        centre = trials.unit * 10.0**exponent
+        if spans:  # L1 fits are slowest at weak penalties, so the ridge gets little room.
+            return Span.covering([*spans, Span.around(centre, 2)])
+        span = Span.around(centre, count)
+        self.first = columns.source.unshift(trials.start(np.log10(span.strongest / trials.unit)))
+        if trials.descent and not trials.space:
+            self.previous = trials.descent.previous
         return span
 
     def _to_turn(self, scale: Scale, ratio: float) -> Span:

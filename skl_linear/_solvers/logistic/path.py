@@ -6,6 +6,7 @@ from ..._data.source import Source
 from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent
+from ..policy import is_small
 from ..preconditioners.base import Preconditioner
 from ..starts import Starts
 from .solution import Solution
@@ -23,7 +24,8 @@ class Path:
         previous: Preconditioner | None = None,
     ) -> None:
         self.source, self.limits, self.start = source, limits, start
-        self.descent, self.found = Descent(source, limits[1], previous, is_path=True), Starts()
+        self.descent = Descent(source, limits[1], previous, is_path=not is_small(source))
+        self.found = Starts()
 
     def solve(self, penalty: Penalty, exponent: float) -> Solution:
         """``exponent`` is that of the penalty's strength, in decades."""
