@@ -42,14 +42,20 @@ class Packable:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    @staticmethod
-    def pack(estimator: Any, name: str) -> None:
-        values = getattr(estimator, name)
-        usual = float(np.median(values)) if np.isfinite(values).all() else 0.0
+    def pack(self, estimator: Any) -> None:
+        """Keep only the entries that differ, if they are the fewer."""
+        state, packed = vars(estimator), f"_{self.name}"
+        if packed in state:
+            shape, usual, columns, values = state[packed]
+        else:
+            values = state[self.name]
+            shape, columns = values.shape, np.arange(values.shape[-1])
+            usual = float(np.median(values)) if np.isfinite(values).all() else 0.0
         where = np.flatnonzero(values != usual)
         if 2 * len(where) < values.size:
-            vars(estimator)[f"_{name}"] = values.shape, usual, where, values.take(where)
-            del vars(estimator)[name]
+            rows, at = np.divmod(where, len(columns))
+            state[packed] = shape, usual, rows * shape[-1] + columns[at], values.take(where)
+            state.pop(self.name, None)
 
     def __get__(self, estimator: Any, owner: type) -> Any:
         if estimator is None:
@@ -223,8 +229,8 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         self.coef_ = sparse.csr_array(self.coef_)
-        for name in {"penalty_factor_", "coefs_paths_"}.intersection(vars(self)):
-            Packable.pack(self, name)
+        for _, attribute in inspect.getmembers(type(self), lambda v: isinstance(v, Packable)):
+            attribute.pack(self)
         return self
 
     def densify(self) -> Self:

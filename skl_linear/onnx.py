@@ -47,13 +47,18 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     rows = node("Cast", operator.inputs[0].full_name, to=TensorProto.DOUBLE)
     scores = node("Add", node("MatMul", rows, constant(coef.T)), constant(intercept))
     result, converted = scores, [each.raw_operator for each in scope.operators.values()]
+    is_double = isinstance(probabilities.type, DoubleTensorType)
     if not needs_scores(model, converted, was_asked) and hasattr(model, "predict_proba"):
         # The sigmoid of z is the softmax of -z/2 and z/2.
         temperature = getattr(model, "temperature_", 1.0) * (
             2 if len(coef) > len(dense_coef(model)) else 1
         )
         result = node("Softmax", node("Div", scores, constant(np.array([temperature]))), axis=1)
-    is_double = isinstance(probabilities.type, DoubleTensorType)
+        if not is_double:  # The losers drop a last digit, so that none rounds to a tie.
+            every = constant(np.arange(len(coef)), TensorProto.INT64)
+            wins = node("Equal", node("ArgMax", scores, axis=1), every)
+            lower = node("Mul", result, constant(np.array([1 - 2.0**-22])))
+            result = node("Where", wins, result, lower)
     kind = TensorProto.DOUBLE if is_double else TensorProto.FLOAT
     node("Cast", result, output=probabilities.full_name, to=kind)
 

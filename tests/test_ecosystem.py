@@ -146,8 +146,10 @@ def test_importing_loads_nothing_heavy_of_its_own_accord():
 )
 def test_a_sparsified_lasso_pickles_small_and_loads_whole(model):
     X, y = overlapping(200, 20)
-    X = sparse.hstack((sparse.csr_array(X), sparse.csr_array((200, 2**18))), format="csr")
-    before = {name: value for name, value in vars(model.fit(X, y)).items() if name != "coef_"}
+    rare = sparse.eye_array(200, 2**18) / 100  # These columns are in use, but not in the model.
+    X = sparse.hstack((sparse.csr_array(X), rare), format="csr")
+    names = {name.lstrip("_") for name in vars(model.fit(X, y))} - {"coef_"}
+    before = {name: getattr(model, name) for name in names}
     saved = pickle.dumps(model.sparsify())
     assert len(saved) < 5000
     for name, value in before.items():

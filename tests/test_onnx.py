@@ -145,6 +145,14 @@ REFUSED = {
 REFUSED |= {kind for kind in WRAPPERS if "threshold" in kind or "one-vs-one" in kind}
 
 
+def test_the_likeliest_class_is_the_predicted_one_in_float32():
+    X, y = overlapping(200, 4)
+    model = CEELogisticClassifier(1e-12, fit_intercept=False).fit(X, y)
+    labels, probabilities = run(model, X.astype("f4"), zipmap=False)
+    assert 0 < labels.mean() < 1
+    assert_array_equal(probabilities.argmax(axis=1), labels)
+
+
 @all_four
 @two_and_three_classes
 @pytest.mark.parametrize("kind", WRAPPERS)
