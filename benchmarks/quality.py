@@ -20,8 +20,6 @@ from .tables import TABLES, split
 
 # A table is split as often as it fits in so many values, up to a limit, and the results averaged.
 SPLIT_VALUES, MOST_SPLITS = 200_000, 10
-# Above this many columns the CV class's weakest penalties take minutes, so its grid ends sooner.
-WIDE, SHORT_GRID = 700, np.logspace(-5, -0.5, 10)
 PLACEHOLDER = 999_999_999
 # With one, these need the whole Hessian of 7,850 parameters, and a fit takes minutes.
 NO_PLACEHOLDER = "mnist5k", "fashion"
@@ -32,24 +30,26 @@ def scaled(model: Any, X: Any) -> Any:
     return make_pipeline(StandardScaler(with_mean=not sparse.issparse(X)), model)
 
 
-def losses(X: Any, y: Any, new_X: Any, new_y: Any, spoil: bool) -> list[float]:
+def losses(X: Any, y: Any, new_X: Any, new_y: Any, seed: int | None) -> list[float]:
     """Of "auto", the CV class, our default and scikit-learn's. Then with a placeholder: of "auto",
     and of the penalty that it chose without one, which is what that row costs any exact fit.
+    ``seed`` draws the placeholder's column.
     """
     auto = CEELogisticClassifier("auto").fit(X, y)
-    tuned = CEELogisticClassifierCV(SHORT_GRID if sparse.issparse(X) or X.shape[1] > WIDE else 10)
+    tuned = CEELogisticClassifierCV()
     others = scaled(tuned, X), CEELogisticClassifier(), scaled(LogisticRegression(), X)
     models = [auto, *(model.fit(X, y) for model in others)]
-    if spoil:
+    if seed is not None:
         spoilt = X.astype(float)
+        rng = np.random.default_rng([len(y), seed])
         if sparse.issparse(X):
             spoilt.data[0] = PLACEHOLDER
         else:
-            spoilt[0, np.random.default_rng(len(y)).integers(X.shape[1])] = PLACEHOLDER
+            spoilt[0, rng.integers(X.shape[1])] = PLACEHOLDER
         same = CEELogisticClassifier(auto.C_, penalty_factor=auto.penalty_factor_)
         models += [CEELogisticClassifier("auto").fit(spoilt, y), same.fit(spoilt, y)]
     found = [log_loss(new_y, model.predict_proba(new_X), labels=auto.classes_) for model in models]
-    return found + [np.nan] * 2 * (not spoil)
+    return found + [np.nan] * 2 * (seed is None)
 
 
 def accuracy_gain(data: Any, rows_per_column: float, seed: int) -> float | None:
@@ -77,7 +77,7 @@ def main() -> None:
         data = load()
         seeds = range(np.clip(SPLIT_VALUES // data.X.size, 1, MOST_SPLITS))
         parts = [split(data, most, seed) for seed in seeds]
-        each = [losses(*part, spoil=name not in NO_PLACEHOLDER) for part in parts]
+        each = [losses(*parts[seed], None if name in NO_PLACEHOLDER else seed) for seed in seeds]
         auto, tuned, default, theirs, *spoilt = np.mean(each, axis=0)
         ratios[name] = auto / tuned, default / theirs, *(spoilt / auto)
         cells = *parts[0][0].shape, f"{auto:.4f}", *(f"{ratio:.3f}" for ratio in ratios[name])
