@@ -124,13 +124,11 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         judge = Judge(self, plain, (self.scoring, None), data, (X, y, sample_weight), params)
         if self.cv is None and judge.split_params:
             raise ValueError("Leave-one-out takes no groups. Set cv, for example to GroupKFold().")
-        uses_folds = (
-            self.cv is not None or min(len(data.rows), data.solvers_X.shape[1]) > NEVER_DIRECT
-        )
+        is_large = min(len(data.rows), data.solvers_X.shape[1]) > NEVER_DIRECT
+        uses_folds = is_large or self.cv is not None
         if not uses_folds and is_cautious and judge.scorer is not None:
             raise ValueError('With this scoring, refit="1se" needs folds. Set cv=5.')
         splits = splits_of(self.cv, judge) if uses_folds else None
-
         moments = None
 
         def attempt(alphas: Array) -> Tried:
@@ -161,9 +159,8 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
         warn_about_least_squares(solution._replace(converged=converged), data)
         chosen = {"alpha_": alpha, "best_score_": float(mean_scores(scores)[tried.chosen])}
         chosen["dual_gap_"] = solution.gap * data.weight_scale
-        grid = {"alphas_": tried.values, "scores_": scores} | data.paths_state(
-            tried.paths, intercept
-        )
+        grid = {"alphas_": tried.values, "scores_": scores}
+        grid |= data.paths_state(tried.paths, intercept)
         return self._set_fitted(data, model, **chosen, **grid, temperature_=solution.temperature)
 
     def get_metadata_routing(self) -> MetadataRouter:

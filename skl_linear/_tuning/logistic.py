@@ -22,8 +22,8 @@ from .judge import Candidate, Judge
 # With passes cheaper than this, folds on threads would only wait for the interpreter.
 THREADED_COST = 300_000.0
 # A rough path finds where an L1 grid should end. It takes steps of so many decades, at this
-# tolerance, on enough folds to hold out so many rows.
-ROUGH_STEP, ROUGH_TOL, ROUGH_ROWS = 0.25, 1e-2, 2000
+# tolerance, on enough folds to hold out so many rows, up to a limit.
+ROUGH_STEP, ROUGH_TOL, ROUGH_ROWS, MOST_ROUGH_FOLDS = 0.25, 1e-2, 2000, 10
 # It has turned after so many steps that do not lower the least held-out loss by this share.
 PATIENCE, GAIN = 2, 1e-4
 
@@ -77,7 +77,7 @@ class Search:
         least, idle = np.inf, 0
         with ExitStack() as stack:
             folds = []
-            for train, test in self.splits[:n_folds]:
+            for train, test in self.splits[: min(int(n_folds), MOST_ROUGH_FOLDS)]:
                 fits = stack.enter_context(closing(self._fits(train, Cs, [ratio], limits)))
                 folds.append((data.solvers_X[test], test, fits))
             for strength in strengths:

@@ -57,14 +57,11 @@ def solve_on_working_set(
         in_use = params[:, :d].any(axis=0) | penalty.unpenalised[:d]
         n_missing = int(np.sum(can_move & ~columns & ~in_use))
         if witness is not None and (not n_missing or n_iter >= max_iter):
-            gap, allowed = (
-                duality_gap(objective, point, witness),
-                Proof(tol).allowed(objective, point),
-            )
+            allowed = Proof(tol).allowed(objective, point)
+            gap = duality_gap(objective, point, witness)
             if gap > allowed:  # The slopes are rounded otherwise here than on the set.
-                gap = duality_gap(
-                    objective, point, newton_witness(objective, point, witness.step != 0, 1)
-                )
+                witness = newton_witness(objective, point, witness.step != 0, 1)
+                gap = duality_gap(objective, point, witness)
             if gap <= allowed or n_iter >= max_iter:
                 return Solution(params, gap <= allowed, n_iter, gap)
             proof_tol /= 10
