@@ -182,6 +182,21 @@ def test_a_placeholder_does_not_set_a_spread(estimator, form, n_rows):
     assert_allclose(estimator("auto").fit(form(X), y).penalty_factor_, spreads**2)
 
 
+@both_formats
+@pytest.mark.parametrize("shape", [(60, 40, 2), (300, 6, 3)])
+@pytest.mark.parametrize(("offset", "placeholder"), [(0, 1e9), (0, -1e9), (1e5, 0)])
+def test_one_huge_value_does_not_choose_the_penalty(form, shape, offset, placeholder):
+    X, y = overlapping(*shape)
+    X[:, 0] += offset
+    X[0, 0] = X[1:, 0].max() if placeholder > offset else X[1:, 0].min()
+    clean = CEELogisticClassifier("auto").fit(X, y)
+    X[0, 0] = placeholder
+    model = CEELogisticClassifier("auto").fit(form(X), y)
+    assert model.C_ == pytest.approx(clean.C_)
+    exact = CEELogisticClassifier(clean.C_, penalty_factor=clean.penalty_factor_).fit(X, y)
+    assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=2e-3)
+
+
 @both_estimators
 def test_two_rows_are_enough(estimator):
     assert estimator("auto").fit([[0.0], [1.0]], ["a", "b"]).predict([[0], [1]]).tolist() == [

@@ -168,6 +168,10 @@ class Block(ABC):
         """Only these features; and the intercept, if there is one and it is asked for."""
         return self.kind(self.X[:, indices], self.rows, self.intercept and intercept)
 
+    def clipped(self, low: Array, high: Array) -> "Block":
+        """With each column's values held between its limits."""
+        return self.kind(self.X.clip(low, high), self.rows, self.intercept)
+
     def without_intercept(self) -> "Block":
         return self.kind(self.X, self.rows, False)
 

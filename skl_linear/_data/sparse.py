@@ -94,11 +94,25 @@ class SparseBlock(Block):
     def dense(self) -> Array:
         return self.X.toarray()
 
-    def extremes(self, within: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
+    def _canonical(self) -> Matrix:
         X = self.X
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
+        return X
+
+    def clipped(self, low: Array, high: Array) -> Block:
+        X = self._canonical()
+        data = X.data.clip(low[X.indices], high[X.indices])
+        X = _view(sparse.csr_array, data, X.indices, X.indptr, X.shape)
+        for_zero = np.clip(0, low, high)
+        moved = np.flatnonzero(for_zero)  # Such columns are nearly full.
+        gaps = sparse.csr_array(X[:, moved].toarray() == 0)
+        filled = gaps @ sparse.diags_array(for_zero, format="csr")[moved]
+        return SparseBlock(X + filled, self.rows, self.intercept)
+
+    def extremes(self, within: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
+        X = self._canonical()
         columns = X.indices.astype(np.intp)
         has_zero = np.bincount(columns, minlength=self.n_features) < self.n_rows
         above = below = X.data

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._data.block import Block
+from .._data.mapped import MappedSource
 from .._data.source import Source
 from .._data.threads import Largest
 from .._typing import Array
@@ -15,6 +16,8 @@ from .moments import Centred, Moments
 # than they are from each other. It is irrational, so that no table of round numbers sits on the
 # edge.
 PLACEHOLDER = 4 * np.pi
+# It is huge at this many times the range of the rest, and rare in under this share of the rows.
+WILD, RARE = 1000.0, 0.04
 # So many rows of each block are looked at, to clear most columns of having one.
 GLANCED_ROWS = 64
 
@@ -34,6 +37,22 @@ class Columns:
     @cached_property
     def spreads(self) -> Array:
         """Ranges, less any placeholder such as 999999 that under half of the rows hold."""
+        return self._widths(*self._trimmed)
+
+    def tamed(self) -> "Columns":
+        """The same columns, with any rare and huge placeholder moved to the end of the rest."""
+        is_wild = self.squared_ranges > np.square(WILD * self.spreads)
+        is_wild &= self.masses < RARE * self.centred.weight
+        if not is_wild.any():
+            return self
+        source, (low, high) = self.source, np.where(is_wild, self._trimmed, [[-np.inf], [np.inf]])
+        clipped = MappedSource(
+            source, lambda block: block.clipped(low, high), source.n_features, source.is_sparse
+        )
+        return Columns(clipped.for_many_passes())
+
+    @cached_property
+    def _trimmed(self) -> tuple[Array, Array]:
         source, (low, high) = self.source, self.extremes
         if not np.isfinite(np.square(high - low).sum()):
             raise FloatingPointError("the columns are not finite")
@@ -61,7 +80,7 @@ class Columns:
             drops_low = ~is_low & (next_low < ends[1]) & (next_low > inner[1][doubtful])
             high[doubtful[drops_high]] = next_high[drops_high]
             low[doubtful[drops_low]] = next_low[drops_low]
-        return self._widths(low, high)
+        return low, high
 
     @cached_property
     def variances(self) -> Array:

@@ -92,6 +92,8 @@ def automatic_trials(
         squares = np.square(columns.spreads)
         usual = np.median((factors / squares)[factors > 0]) if factors.any() else 1.0
         factors = np.where(factors > 0, factors, usual * squares)
+    # A row with a huge value stalls a rough fit, and its own held-out loss is then all or nothing.
+    columns = columns.tamed()
     trials_of = partial(LogisticTrials, columns, terms.data.units, terms.bounds, max_iter)
     return *choose_penalty(trials_of, columns, factors), obstacle
 
@@ -101,10 +103,13 @@ def _automatic(terms: PenaltyTerms, columns: Columns, limits: tuple[float, int])
     trials, exponent, obstacle = automatic_trials(terms, columns, given, limits[1])
     factors = trials.given_factors
     C = 1 / (trials.unit * 10.0**exponent * terms.data.weight_scale)
-    start, descent = trials.start(exponent), trials.descent
+    start: Array | None = trials.start(exponent)
+    descent = trials.descent
     assert descent is not None
     n_iter = descent.n_iter
-    if trials.space or trials.split:  # The trials ran on other rows or columns.
+    if trials.original is not source:  # The trials have not seen a placeholder.
+        start, descent = None, Descent(source.for_many_passes(), limits[1])
+    elif trials.space or trials.split:  # The trials ran on other rows or columns.
         source = source.for_many_passes()
         descent = Descent(source, limits[1], None if trials.space else descent.previous)
     del trials

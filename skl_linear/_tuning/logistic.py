@@ -63,9 +63,10 @@ class Search:
         if spans:  # L1 fits are slowest at weak penalties, so the ridge gets little room.
             return Span.covering([*spans, Span.around(centre, 2)])
         span = Span.around(centre, count)
-        self.first = columns.source.unshift(trials.start(np.log10(span.strongest / trials.unit)))
-        if trials.descent and not trials.space:
-            self.previous = trials.descent.previous
+        if trials.original is columns.source and trials.descent:
+            start = trials.start(np.log10(span.strongest / trials.unit))
+            self.first = columns.source.unshift(start)
+            self.previous = None if trials.space else trials.descent.previous
         return span
 
     def _to_turn(self, scale: Scale, ratio: float) -> Span:
