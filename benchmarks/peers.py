@@ -1,5 +1,6 @@
 """Other libraries' solvers, each set to our objective."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
@@ -52,6 +53,8 @@ def skglm(problem: Problem, tol: float) -> Any:
 
 
 def adelie(problem: Problem, tol: float) -> Any:
+    # Otherwise its import binds this process, and so every later contender, to one core.
+    os.environ["OMP_PROC_BIND"] = "FALSE"
     import adelie as ad
 
     X, y, _ = problem.data

@@ -66,7 +66,8 @@ def chart(rows: list[Row], path: str) -> None:
         ax.scatter([row.ratio for row in group], heights, s=14, color=colour, label=name)
     ax.axvline(1, color="black", linewidth=0.8)
     ax.set(xscale="log", xlabel="peer's time / ours", ylim=(len(jobs) - 0.5, -0.5))
-    ax.set_xticks([0.5, 1, 2, 5, 10, 20, 50, 100], ["0.5", "1", "2", "5", "10", "20", "50", "100"])
+    ticks = 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100
+    ax.set_xticks(ticks, list(map(str, ticks)))
     ax.set_yticks(range(len(jobs)), jobs)
     ax.grid(color="#eeeeee")
     ax.set_axisbelow(True)
