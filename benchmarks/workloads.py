@@ -212,7 +212,7 @@ FORMS: dict[str, Callable[[], Data]] = {
     "imdb-csc": partial(recast, "imdb", lambda X: X.tocsc()),
     "embeddings": embeddings,
 }
-# These are reported apart. No choice in the package is specific to them.
+# These are reported apart. The solver was designed on the others.
 REPORT_ONLY: dict[str, Callable[[], Data]] = {
     "hmda": partial(r_table, "AER", "HMDA", "deny"),
     "credit": partial(r_table, "modeldata", "credit_data", "Status"),
