@@ -176,8 +176,11 @@ class Block(ABC):
         return self.kind(self.X, self.rows, False)
 
     def with_weights(self, weights: Array | None) -> "Block":
+        return self.with_rows(self.rows.with_weights(weights))
+
+    def with_rows(self, rows: Rows) -> "Block":
         block = copy.copy(self)
-        block.rows = self.rows.with_weights(weights)
+        block.rows = rows
         return block
 
     def class_sums(self) -> Array:

@@ -126,14 +126,16 @@ class Rows:
         """For each score, 1 in a row's own class and else 0, less the row's `shares`."""
         found = vars(self).get("_excess")
         if found is None or found.dtype != dtype:
-            found = self._excess = self._own_less_shares().astype(dtype, copy=False)
+            found = self._excess = self._own_less_shares(dtype)
         return found
 
-    def _own_less_shares(self) -> Array:
+    def _own_less_shares(self, dtype: Any) -> Array:
         """The own class gets the sum of the others, which stays right however small they are."""
         if self.n_classes == 2:
-            return (np.minimum(*self.one_of_k()) * (2.0 * self.labels - 1.0))[np.newaxis]
-        excess = np.negative(self.one_of_k(), order="C")
+            excess = np.minimum(*self.one_of_k(), dtype=dtype)[np.newaxis]
+            excess *= self.wrong_sign(dtype)
+            return np.negative(excess, out=excess)
+        excess = np.negative(self.one_of_k(), order="C", dtype=dtype)
         excess.reshape(-1)[self.own_class] = 0.0
         excess.reshape(-1)[self.own_class] = -np.add.reduce(excess)
         return excess

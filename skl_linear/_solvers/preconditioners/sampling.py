@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._data.block import Block
+from ..._data.rows import Rows
 from ..._data.source import Source
 from ..._typing import Array
 from .base import Preconditioner
@@ -78,6 +79,7 @@ def sampled_grams(
 ) -> Array:
     """Estimate a Gram matrix for each of ``count`` pairs of row weights and rates."""
     grams, uniform = np.zeros((count, block.width, block.width), dtype), block.rows.uniform(1)
+    block = block.with_rows(Rows(block.rows.labels, None, 0))  # Each draw need only copy X.
     for gram, (weights, rates) in zip(grams, requests, strict=True):
         rows = (uniform < rates).nonzero()[0]
         if len(rows):
