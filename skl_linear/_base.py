@@ -201,13 +201,9 @@ class LinearClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
         if is_matrix(y):
             predicted = self._map_scores(X, "predict", winners)
             targets = read_targets(y, len(predicted), self.classes_)
-            weights = targets.times(check_sample_weight(sample_weight, len(predicted)))
-            return float(
-                np.average(
-                    np.take_along_axis(targets.rows.one_of_k(), predicted[np.newaxis], 0)[0],
-                    weights=weights,
-                )
-            )
+            weights = check_sample_weight(sample_weight, len(predicted))
+            right, total = targets.hits(predicted, weights).tolist()
+            return right / total
         labels = as_labels(y)
         unseen = set(encode_labels(labels)[0].tolist()).difference(getattr(self, "classes_", ()))
         if unseen or sample_weight is not None:

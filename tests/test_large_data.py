@@ -180,3 +180,48 @@ def test_a_cluster_gives_the_same_model_when_a_worker_dies(tmp_path):
                 clone(model).fit(chunked, y).predict_proba(X), model.predict_proba(X), atol=1e-3
             )
     assert counter.stat().st_size > 5
+
+
+def matrix_targets(kind, n_classes):
+    """Its first chunk of 100 rows holds only labels, and its second only 0 and 1."""
+    X, y = overlapping(600, 4, n_classes)
+    rng, held = np.random.default_rng(0), np.eye(n_classes)[y]
+    if kind == "soft":
+        held[200:] = 0.7 * held[200:] + 0.3 * rng.dirichlet(np.ones(n_classes), 400)
+    if kind == "counts":
+        held[100:200] = rng.integers(2, size=(100, n_classes))
+        held[200:] += rng.poisson(0.5, (400, n_classes))
+    return X, held
+
+
+@two_and_three_classes
+@pytest.mark.parametrize("kind", ["one of K", "soft", "counts"])
+@pytest.mark.parametrize("model", [*MODELS, CEELogisticClassifier("auto")], ids=str)
+@pytest.mark.filterwarnings("ignore::skl_linear.MaskedClassWarning")
+def test_a_matrix_y_in_dask_gives_the_model_and_score_that_it_does_in_memory(
+    model, kind, n_classes
+):
+    X, held = matrix_targets(kind, n_classes)
+    lazy = da.from_array(X, (100, -1)), da.from_array(held, (150, 1))
+    with dask.config.set(scheduler="synchronous"):
+        found, expected = clone(model).fit(*lazy), clone(model).fit(X, held)
+        assert_allclose(parameters(found), parameters(expected), atol=1e-5)
+        assert_allclose(expected.score(*lazy), expected.score(X, held))
+
+
+@pytest.mark.parametrize("class_weight", [None, {"z": 0.0, "a": 1.0, "m": 2.0}])
+def test_a_dask_frame_of_counts_names_the_classes_in_its_own_order(class_weight):
+    X, held = matrix_targets("counts", 3)
+    table = pd.DataFrame(np.hstack((X, held)), columns=[*"ABCD", *"zam"]).assign(w=X[:, 0] ** 2)
+    lazy, model = dd.from_pandas(table, 6), CEELogisticClassifier(0.1, class_weight=class_weight)
+    found, expected = (clone(model).fit(t[[*"ABCD"]], t[[*"zam"]], t.w) for t in (lazy, table))
+    assert found.classes_.tolist() == [*"zam"]
+    assert_allclose(parameters(found), parameters(expected), atol=1e-5)
+
+
+def test_multilabel_targets_in_dask_are_refused():
+    X, held = matrix_targets("counts", 3)
+    model, lazy = CEELogisticClassifier().fit(X, held), da.from_array(X, (100, -1))
+    for method in model.fit, model.score:
+        with pytest.raises(ValueError, match="multilabel"):
+            method(lazy, da.from_array(held.clip(0, 1), (100, -1)))

@@ -80,8 +80,8 @@ def _lengths(X: Any, chunks: list[Any], values: Any, name: str) -> tuple[int, ..
         lengths = dask.compute(*(chunk.shape[0] for chunk in chunks))
     else:
         lengths = X.chunks[0]
-    if len(values) != sum(lengths):
-        raise ValueError(f"X has {sum(lengths):,} rows, but {name} has {len(values):,}.")
+    if (count := np.shape(values)[0]) != sum(lengths):
+        raise ValueError(f"X has {sum(lengths):,} rows, but {name} has {count:,}.")
     return lengths
 
 

@@ -8,8 +8,10 @@ import dask
 import dask.array as da
 import numpy as np
 
+from .._model.softmax import winners
 from .._typing import Array
 from .._validation.labels import as_labels, check_length
+from .._validation.targets import Form, is_matrix, read_part
 from .._validation.weights import check_sample_weight
 from .chunks import example_rows, plain, row_chunks, sum_over
 from .pairing import paired_chunks
@@ -37,14 +39,20 @@ def _predict(estimator: Any, method: str, empty: Array, chunk: Any) -> Array:
 
 
 def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
-    def count(chunk: Any, y: Any, given: Any) -> tuple[float, float]:
-        labels = as_labels(y)
-        check_length(labels, chunk.shape[0])
-        if not len(labels):
-            return 0.0, 0.0
-        weights = check_sample_weight(1.0 if given is None else given, len(labels))
+    def count(chunk: Any, y: Any, given: Any) -> tuple[Array, Form] | None:
+        y = plain(y) if is_matrix(y) else as_labels(y)
+        check_length(np.empty(n_rows := np.shape(y)[0], bool), chunk.shape[0])
+        if not n_rows:
+            return None
+        weights = check_sample_weight(1.0 if given is None else given, n_rows)
         assert weights is not None
-        return weights @ (_predict(estimator, "predict", labels, chunk) == labels), weights.sum()
+        if not is_matrix(y):
+            is_right = estimator.predict(plain(chunk)) == y
+            return np.array([weights @ is_right, weights.sum()]), Form()
+        targets = read_part(y, n_rows, estimator.classes_)
+        predicted = estimator._map_scores(plain(chunk), "predict", winners)
+        return targets.hits(predicted, weights), targets.form
 
-    right, total = sum_over(count, paired_chunks(X, y, sample_weight))
+    (right, total), form = sum_over(count, paired_chunks(X, y, sample_weight))
+    form.refuse_multilabel()
     return float(right / total)

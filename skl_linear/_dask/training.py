@@ -13,9 +13,11 @@ from .._data.rows import Rows
 from .._data.shift import SAMPLE_ROWS, choose_shift
 from .._data.source import Source
 from .._data.threads import Largest
+from .._floats import ROUNDING
 from .._typing import Array, Matrix
 from .._validation.features import check_features, column_peaks, explain_values
 from .._validation.labels import as_labels, check_length, codes_among, encode_labels, require_y
+from .._validation.targets import Form, is_matrix, read_part
 from .._validation.training import TrainingData, check_size
 from .._validation.weights import check_sample_weight, class_weights, with_weight
 from .chunks import example_rows, plain, sum_over
@@ -35,20 +37,38 @@ class _Survey(NamedTuple):
     n_rows: int
     n_entries: int
     sample: Matrix
+    #: None for labels.
+    form: Form | None
 
 
 def _survey(size: int, names: Array | None, X: Any, y: Any, given: Any) -> list[_Survey | None]:
-    labels = as_labels(y)
-    check_length(labels, X.shape[0])
-    if not len(labels):
+    y = plain(y) if is_matrix(y) else as_labels(y)
+    check_length(np.empty(n_rows := np.shape(y)[0], bool), X.shape[0])
+    if not n_rows:
         return [None]
-    X, weights = check_features(plain(X))[0], check_sample_weight(given, len(labels))
-    classes, codes = encode_labels(labels)
-    rows = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
-    if len(rows) < len(codes):
+    X, targets = check_features(plain(X))[0], read_part(y, n_rows)
+    weights = targets.times(check_sample_weight(given, n_rows))
+    rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+    if len(rows) < n_rows:
         explain_values(column_peaks(X), names)
-    totals, counts = np.bincount(codes, weights), np.bincount(codes[rows], minlength=len(classes))
-    return [_Survey(classes, totals, counts, len(codes), X.size, X[rows[:: len(rows) // size + 1]])]
+    totals = targets.rows.with_weights(weights).class_totals()
+    counts = np.bincount(targets.rows.labels[rows], minlength=len(totals))
+    sample, form = X[rows[:: len(rows) // size + 1]], targets.form if is_matrix(y) else None
+    return [_Survey(targets.classes, totals, counts, n_rows, X.size, sample, form)]
+
+
+def _count(classes: Array, by_class: Array, X: Any, y: Any, given: Any) -> Array:
+    """The rows of positive weight, by the class that weighs most in them."""
+    _, rows = _weighted_rows(y, X.shape[0], given, classes, by_class, np.arange(len(classes)))
+    return np.bincount(rows.labels, minlength=len(classes))
+
+
+def _weighted_rows(
+    y: Any, n_rows: int, given: Any, classes: Array, by_class: Array, present: Array
+) -> tuple[Array | None, Rows]:
+    targets = read_part(plain(y), n_rows, classes)
+    given = targets.times(None if given is None else np.asarray(given, np.float64))
+    return with_weight(targets.rows, given, by_class, present)
 
 
 class DaskTrainingData(TrainingData):
@@ -64,11 +84,19 @@ class DaskTrainingData(TrainingData):
         self.surveys = [survey for survey in found if survey]
         if not self.surveys:
             raise ValueError("X has no rows.")
-        self.classes, codes = encode_labels(np.concatenate([s.classes for s in self.surveys]))
-        check_size(self.classes, sum(survey.n_rows for survey in self.surveys), self.n_features)
+        forms = [survey.form for survey in self.surveys if survey.form]
+        self.form, found = sum(forms, Form()), np.concatenate([s.classes for s in self.surveys])
+        self.form.refuse_multilabel()
+        self.classes = self.surveys[0].classes if forms else encode_labels(found)[0]
+        codes = codes_among(self.classes, found, len(found))
+        n_labels = 0 if forms else sum(survey.n_rows for survey in self.surveys)
+        check_size(self.classes, n_labels, self.n_features)
         self._totals = np.bincount(codes, np.concatenate([s.totals for s in self.surveys]))
         self.counts = np.bincount(codes, np.concatenate([s.counts for s in self.surveys]))
         self._by_class = class_weights(class_weight, self.classes, self._totals)
+        if self.form.holds_several and not self._by_class[self._totals > 0].all():
+            # A row whose main class has no weight may hold others.
+            self.counts = sum_over(partial(_count, self.classes, self._by_class), self.chunks)
         self._set_scale(self._totals, self.counts[self._by_class > 0].sum(), scale=None)
         samples = [survey.sample for survey in self.surveys]
         self.is_sparse = any(map(sparse.issparse, samples))
@@ -105,6 +133,7 @@ class _Reader(NamedTuple):
     shift: Array | None
     is_sparse: bool
     is_weighted: bool
+    is_mixed: bool
 
     def sum(
         self,
@@ -117,15 +146,15 @@ class _Reader(NamedTuple):
     ) -> Any:
         X = check_features(plain(X))[0]
         X = sparse.csr_array(X) if self.is_sparse and not sparse.issparse(X) else X
-        described, rows = (
-            Rows(codes_among(self.classes, y, X.shape[0]), None, len(self.classes)),
-            None,
-        )
         if self.is_weighted:
-            given = None if given is None else np.asarray(given, np.float64)
-            rows, described = with_weight(described, given, self.by_class, self.present)
+            classes = self.classes, self.by_class, self.present
+            rows, described = _weighted_rows(y, X.shape[0], given, *classes)
+        else:
+            rows, described = None, read_part(plain(y), X.shape[0], self.classes).rows
         if not len(described):
             return None
+        if self.is_mixed:  # Even in a chunk where no row is, so that chunks can be joined.
+            described.shares = described.one_of_k()
         described.first = first_row
         source = ArraySource(X, described, self.intercept, rows, self.shift, is_brief=True)
         return source.sum(function, large=large)
@@ -140,10 +169,10 @@ class DaskSource(Source):
         self.n_entries = sum(survey.n_entries for survey in data.surveys)
         self.is_sparse, self.intercept = data.is_sparse, intercept
         self.shift = choose_shift(data.X) if intercept else None
-        is_weighted = data.chunks[0][2] is not None or bool(np.any(by_class != 1))
-        self._reader = _Reader(
-            data.classes, present, by_class, intercept, self.shift, self.is_sparse, is_weighted
-        )
+        is_weighted = data.chunks[0][2] is not None or data.form.has_total
+        is_weighted |= len(present) < len(by_class) or bool(np.abs(by_class - 1).max() > ROUNDING)
+        kinds = self.is_sparse, is_weighted, data.form.holds_several
+        self._reader = _Reader(data.classes, present, by_class, intercept, self.shift, *kinds)
         if not is_weighted:
             self.least_weight = 1.0
         starts = np.cumsum([0] + [survey.n_rows for survey in data.surveys]).tolist()

@@ -181,7 +181,7 @@ class Judge:
 
     def _on_labels(self, estimator: Any, rows: Array, X: Matrix) -> Any:
         """Scorers need labels and sorted classes, so a row is given once for each that it holds."""
-        _, every, totals = self.data.targets
+        _, every, totals, _ = self.data.targets
         at, single = every.take(rows).with_weights(None if totals is None else totals[rows]).split()
         params = {k: _take(v, rows[at], len(every)) for k, v in self.score_params.items()}
         if np.any(single.weights != 1):

@@ -35,10 +35,7 @@ def as_labels(y: Any) -> Array:
         )
         return labels[:, 0]
     if labels.ndim != 1 or sparse.issparse(y):
-        raise ValueError(
-            f"y should be a 1d array, got an array of shape {labels.shape} instead. With Dask, y "
-            "must hold labels, and not a column for each class."
-        )
+        raise ValueError(f"y should be a 1d array, got an array of shape {labels.shape} instead.")
     if labels.dtype.kind == "U" and isinstance(y, list | tuple):
         return labels if set(map(type, y)) <= {str, np.str_} else np.array(y, dtype=object)
     return labels

@@ -1,5 +1,6 @@
 """y in either form: a label for each row, or how much of each class each row holds."""
 
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,32 @@ from .labels import as_labels, check_length, codes_among, encode_labels
 ROUNDED = 1e-6
 
 
+class Form(NamedTuple):
+    """What some row of y is like. The forms of its parts add up to that of the whole."""
+
+    holds_several: bool = False
+    has_total: bool = False
+    has_other_than_0_or_1: bool = False
+
+    def __add__(self, other: Any) -> "Form":
+        return Form(*map(operator.or_, self, other))
+
+    def refuse_multilabel(self) -> None:
+        if self.has_total and not self.has_other_than_0_or_1:
+            raise ValueError(
+                "y holds only 0 and 1, but its rows do not all sum to 1. If these are multilabel "
+                "targets, use OneVsRestClassifier. If they are counts, drop any row of zeros, "
+                "divide each row by its sum, and pass the sums as sample_weight."
+            )
+
+
 class Targets(NamedTuple):
     classes: Array
     #: They have no weights.
     rows: Rows
     #: What each row of a matrix adds up to, unless that is 1.
     totals: Array | None = None
+    form: Form = Form()
 
     def times(self, sample_weight: Array | None) -> Array | None:
         """How much each row holds in all."""
@@ -27,9 +48,15 @@ class Targets(NamedTuple):
             return sample_weight
         return self.totals if sample_weight is None else self.totals * sample_weight
 
+    def hits(self, predicted: Array, sample_weight: Array | None) -> Array:
+        """How much the rows hold of the classes at these positions, and how much in all."""
+        rows = self.rows.with_weights(self.times(sample_weight))
+        shares = np.take_along_axis(rows.one_of_k(), predicted[np.newaxis], 0)[0]
+        return np.array([rows.total(shares), rows.row_weights().sum()])
+
 
 def is_matrix(y: Any) -> bool:
-    if is_dask(y):
+    if is_dask(y):  # Only each chunk can be read.
         return False
     if isinstance(y, list | tuple):
         return bool(y) and isinstance(y[0], list | tuple | np.ndarray) and np.size(y[0]) > 1
@@ -39,6 +66,13 @@ def is_matrix(y: Any) -> bool:
 
 def read_targets(y: Any, n_rows: int, classes: Array | None = None) -> Targets:
     """Among ``classes``, if those are already known."""
+    targets = read_part(y, n_rows, classes)
+    targets.form.refuse_multilabel()
+    return targets
+
+
+def read_part(y: Any, n_rows: int, classes: Array | None = None) -> Targets:
+    """The same for some of the rows, which cannot show that y is multilabel."""
     if is_matrix(y):
         return _read_matrix(y, n_rows, classes)
     if classes is not None:
@@ -74,10 +108,8 @@ def _read_matrix(y: Any, n_rows: int, known: Array | None) -> Targets:
         classes = known
     totals = np.add.reduce(held)
     are_ones = bool(np.abs(totals - 1).max() <= ROUNDED)
-    if not are_ones and np.all((held == 0) | (held == 1)):
-        raise ValueError(
-            "y holds only 0 and 1, but its rows do not all sum to 1. If these are multilabel "
-            "targets, use OneVsRestClassifier. If they are counts, drop any row of zeros, divide "
-            "each row by its sum, and pass the sums as sample_weight."
-        )
-    return Targets(classes, Rows.holding(held, totals), None if are_ones else totals)
+    rows = Rows.holding(held, totals)
+    is_mixed = rows.shares is not None
+    if are_ones:
+        return Targets(classes, rows, None, Form(is_mixed, False, is_mixed))
+    return Targets(classes, rows, totals, Form(is_mixed, True, bool(np.any(held * (held - 1)))))
