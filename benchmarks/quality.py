@@ -4,11 +4,11 @@ Run with ``python -m benchmarks.quality``. A ratio under 1 is in our favour.
 """
 
 import warnings
-from statistics import fmean, geometric_mean
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
@@ -52,18 +52,17 @@ def losses(X: Any, y: Any, new_X: Any, new_y: Any, seed: int | None) -> list[flo
     return found + [np.nan] * 2 * (seed is None)
 
 
-def accuracy_gain(data: Any, rows_per_column: float, seed: int) -> float | None:
-    """Default least squares less ``RidgeClassifier()``, in points, if there are rows enough."""
+def accuracy_gains(data: Any, rows_per_column: float, seed: int) -> list[float] | None:
+    """The default and "auto" less ``RidgeClassifier()``, in points, if there are rows enough."""
     count = int(rows_per_column * data.X.shape[1])
     if not 10 <= count <= min(2 * len(data.y) // 3, 3000):
         return None
     X, y, *new = split(data, count, seed)
     if len(set(y)) < 2:
         return None
-    ours, theirs = (
-        model.fit(X, y).score(*new) for model in (LeastSquaresOneOfKClassifier(), RidgeClassifier())
-    )
-    return 100 * (ours - theirs)
+    models = LeastSquaresOneOfKClassifier(), LeastSquaresOneOfKClassifier("auto"), RidgeClassifier()
+    *ours, theirs = (model.fit(X, y).score(*new) for model in models)
+    return [100 * (accuracy - theirs) for accuracy in ours]
 
 
 def main() -> None:
@@ -83,22 +82,19 @@ def main() -> None:
         cells = *parts[0][0].shape, f"{auto:.4f}", *(f"{ratio:.3f}" for ratio in ratios[name])
         print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
         for ratio, found in gains.items():
-            each = [
-                gain for seed in seeds if (gain := accuracy_gain(data, ratio, seed)) is not None
-            ]
-            found += [fmean(each)] if each else []
+            each = [pair for seed in seeds if (pair := accuracy_gains(data, ratio, seed))]
+            found += [np.mean(each, axis=0)] if each else []
     print(f"\n| held-out log-loss, {len(ratios)} data sets | geometric mean | worst | at |")
     print("| --- | ---: | ---: | --- |")
     for column, title in enumerate(names):
         known = {name: row[column] for name, row in ratios.items() if not np.isnan(row[column])}
         mean, worst = geometric_mean(known.values()), max(known, key=known.get)
         print(f"| {title} | {mean:.3f} | {known[worst]:.2f} | {worst} |")
-    print(
-        "\n| rows a column | data sets | default least squares less `RidgeClassifier()`, points |"
-    )
-    print("| ---: | ---: | ---: |")
+    print('\n| rows a column | data sets | default | "auto" |\n| ---: | ---: | ---: | ---: |')
     for ratio, found in gains.items():
-        print(f"| {ratio:g} | {len(found)} | {fmean(found):+.1f} |")
+        pairs = zip(np.mean(found, axis=0), stats.sem(found), strict=True)
+        cells = (f"{mean:+.1f} ± {error:.1f}" for mean, error in pairs)
+        print(f"| {ratio:g} | {len(found)} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
