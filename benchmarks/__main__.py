@@ -26,6 +26,7 @@ def main() -> None:
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
     warnings.simplefilter("ignore")
+    warnings.filterwarnings("error", "The fit could not prove")  # Such a fit must have no time.
 
     chosen = [
         (job, name)

@@ -22,7 +22,7 @@ from .line_search import search
 from .memory import Memory
 from .preconditioners.base import Preconditioner, Recipe
 from .progress import report
-from .state import State
+from .state import Best, State
 from .step_length import aimed
 
 # A descent has stalled after this many iterations that neither gain nor halve the decrement.
@@ -169,7 +169,7 @@ class Descent:
             if state.recovered_at == state.best:
                 return False
             if state.recovered_at is None and state.recipes[-1].is_whole:
-                params, state.best = start, (math.inf, math.inf)
+                params, state.best = start, Best()
             state.level, state.recovered_at = len(state.recipes) - 1, state.best
         state.may_use_single, state.idle = False, 0
         state.memory.clear()

@@ -2,12 +2,21 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .._model.objective import Objective, Point
 from .memory import Memory
 from .preconditioners.base import Preconditioner, Recipe
 
 FASTEST_RATE, SLOWEST_RATE = 1e-12, 0.93
+
+
+class Best(NamedTuple):
+    """Each precision has its own least value, since float32 may round below the true minimum."""
+
+    value: float = math.inf
+    single_value: float = math.inf
+    decrement: float = math.inf
 
 
 @dataclass(eq=False)
@@ -32,16 +41,16 @@ class State:
     rate: float = field(init=False)
     steady_rate: float = field(init=False)
     may_use_single: bool = field(init=False)
-    #: The iterations since the objective last fell or the decrement last halved, and those bests.
+    #: The iterations since the objective last fell or the decrement last halved.
     idle: int = field(init=False)
-    best: tuple[float, float] = field(init=False)
+    best: Best = field(init=False)
     #: The best at the last recovery, if there has been one.
-    recovered_at: tuple[float, float] | None = field(init=False)
+    recovered_at: Best | None = field(init=False)
 
     def begin(self, objective: Objective, may_use_single: bool) -> None:
         """What was learned of the rows stays; what was learned of the last objective goes."""
         self.objective, self.may_use_single, self.decrements = objective, may_use_single, []
-        self.idle, self.best, self.recovered_at = 0, (math.inf, math.inf), None
+        self.idle, self.best, self.recovered_at = 0, Best(), None
 
     def spend(self, cost: float) -> None:
         self.spent += cost
@@ -51,10 +60,12 @@ class State:
         self.decrements.append(decrement)
         self.decrement = decrement
         self.rate, self.steady_rate = self._rate_over(1), self._rate_over(3)
-        value, resolution = self.point.value, 1e-5 if self.point.is_single else 1e-12
+        name, resolution = ("single_value", 1e-5) if self.point.is_single else ("value", 1e-12)
+        value, least = self.point.value, getattr(self.best, name)
         self.idle += 1
-        if value < (1 - resolution) * self.best[0] or decrement < self.best[1] / 2:
-            self.idle, self.best = 0, (min(value, self.best[0]), decrement)
+        if value < (1 - resolution) * least or decrement < self.best.decrement / 2:
+            self.idle = 0
+            self.best = self.best._replace(**{name: min(value, least)}, decrement=decrement)
 
     @property
     def recipe(self) -> Recipe:

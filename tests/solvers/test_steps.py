@@ -5,7 +5,10 @@ from scipy.sparse.linalg import cg
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from skl_linear._linalg.cholesky import DampedCholesky
+from skl_linear._model.objective import Point
 from skl_linear._solvers.memory import Memory
+from skl_linear._solvers.preconditioners.base import Preconditioner
+from skl_linear._solvers.state import State
 from skl_linear._solvers.step_length import discriminant_step
 
 from .. import reference
@@ -51,3 +54,14 @@ def test_float32_is_judged_by_the_least_eigenvalue_not_the_pivots(dtype, ridge, 
     roots = np.sqrt(gram.diagonal())
     assert (np.linalg.eigvalsh(gram / roots / roots[:, None])[0] > 1e-5) == suits
     assert DampedCholesky(gram.astype(dtype)).suits_single() == suits
+
+
+def test_a_float32_value_below_the_minimum_does_not_hide_later_progress():
+    """On text at a weak penalty, that ended folds as stalled while they were still gaining."""
+    state = State([], Memory(1, pass_cost=0.0))
+    state.begin(None, may_use_single=True)
+    state.preconditioner = Preconditioner
+    for value, is_single in [(999.999, True), *((1000 - 1e-7 * n, False) for n in range(30))]:
+        state.point = Point(None, value, value, None, 0.0, None, is_single)
+        state.record(1e-7)
+        assert not state.idle
