@@ -167,7 +167,9 @@ class LeastSquaresOneOfKClassifier(LinearClassifier):
             return self._set_fitted(data, model, **state, temperature_=1.0)
 
         with data.source(intercept, penalised=bool(alpha)) as source:
-            if source.n_features <= ALWAYS_DIRECT and needs_gram(source, bool(alpha)):
+            # The choice of alpha reuses the moments, and so does a later partial_fit.
+            most = CONTINUED_FEATURES if alpha else ALWAYS_DIRECT
+            if source.n_features <= most and needs_gram(source, bool(alpha)):
                 moments = Moments.of(source)
             if self.alpha is None:
                 cause = why_least_squares_overfits(source, data.units, moments)

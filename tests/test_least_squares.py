@@ -3,13 +3,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 from scipy.special import log_softmax
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from skl_linear import LeastSquaresOneOfKClassifier
-from skl_linear._solvers.least_squares import solve
+from skl_linear._solvers.least_squares import primal, solve
 
 from . import reference
 from .problems import both_formats, overlapping, r_table, two_and_three_classes
@@ -126,3 +127,28 @@ def test_the_likeliest_class_is_the_predicted_one_even_on_the_boundary(n_classes
     close = close.reshape(-1, 1)
     assert_array_equal(model.predict_proba(close).argmax(axis=1), model.predict(close))
     assert_allclose(model.decision_function(X), reference.least_squares(X, y)[1], atol=1e-12)
+
+
+def embeddings(n_rows=3000, n_features=700):
+    """Like a transformer's: in float32, off centre, and with one dependence but for rounding."""
+    X, y = overlapping(n_rows, n_features)
+    X = X / np.sqrt(np.arange(1, n_features + 1))
+    X = (X - X.mean(axis=1, keepdims=True) + 0.1).astype(np.float32)
+    X[:, 5] = 3.0
+    return X, y
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(
+    ("alpha", "unit", "is_refined"), [(1.0, 1, True), (1e-9, 1, False), (1e44, 1e22, False)]
+)
+def test_float32_input_gives_the_float64_fit(alpha, unit, is_refined, fit_intercept, monkeypatch):
+    found, solve = [], primal.solve_refined
+    monkeypatch.setattr(primal, "solve_refined", lambda *a: found.append(solve(*a)) or found[-1])
+    X, y = embeddings()
+    X, weights = X * np.float32(unit), np.random.default_rng(0).poisson(2.0, len(y))
+    model = LeastSquaresOneOfKClassifier(alpha, fit_intercept=fit_intercept)
+    single, double = (clone(model).fit(each, y, weights) for each in (X, X.astype(float)))
+    assert [bool(each) for each in found] == [is_refined, False]
+    assert_allclose(single.coef_, double.coef_, atol=1e-9 * np.abs(double.coef_).max())
+    assert_allclose(single.temperature_, double.temperature_, rtol=1e-4)

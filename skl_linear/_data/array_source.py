@@ -60,7 +60,7 @@ class ArraySource(Source):
         self.rows, self.intercept = rows, intercept
         self.class_counts = count_classes(rows.labels, None, rows.n_classes)
         self.class_totals = rows.class_totals()
-        self._X, self._chosen = X, chosen
+        self._X, self._chosen, self.is_given_single = X, chosen, X.dtype == np.float32
         self.shift = self._pending_shift = shift
         self._dtype: Any = np.float64
         self._views: dict[bool, list[Block]] = {}

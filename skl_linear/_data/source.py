@@ -30,6 +30,8 @@ class Source(ABC):
     shift: Array | None
     class_counts: Array
     class_totals: Array
+    #: Whether X came in float32, so that it can be read in that precision for nothing.
+    is_given_single = False
 
     def _describe_as(self, other: "Source") -> None:
         """Take the description of another source of the same rows."""

@@ -14,6 +14,7 @@ from ..._model.moments import Centred, Moments
 from ..._model.objective import Objective
 from ..._typing import Array
 from .fit import Fit, Scored, skip_lone_rows
+from .refined import solve_refined
 from .representatives import representatives
 
 # A Cholesky solution loses the square of its least pivot; below this, the rows win the digits back.
@@ -32,8 +33,11 @@ def fit_primal(
     moments: Moments | None = None,
     gradient: Gradient | None = None,
 ) -> Fit:
-    centred = Centred(moments or Moments.of(source), source.intercept)
-    factor, coef = solve_primal(source, centred, ridge, gradient)
+    if moments is None and (refined := solve_refined(source, ridge)):
+        centred, factor, coef = refined
+    else:
+        centred = Centred(moments or Moments.of(source), source.intercept)
+        factor, coef = solve_primal(source, centred, ridge, gradient)
     params = centred.params(coef, centred.target_mean)
     block, weights = sample_rows(source, centred, coef, units)
     fitted = block.matvec(params)
