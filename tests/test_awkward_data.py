@@ -7,6 +7,7 @@ from scipy import sparse
 
 from skl_linear import (
     CEELogisticClassifier,
+    CEELogisticClassifierCV,
     LeastSquaresOneOfKClassifier,
     LeastSquaresOneOfKClassifierCV,
     SeparationWarning,
@@ -387,3 +388,13 @@ def test_leave_one_out_resolves_a_small_column_beside_huge_ones():
         errors.append(model.decision_function(X[[row]])[0] - (2 * y[row] - 1))
     score = LeastSquaresOneOfKClassifierCV([1.0]).fit(X, y).best_score_
     assert_allclose(-score, np.mean(np.square(errors)), rtol=1e-3)
+
+
+@pytest.mark.parametrize("C", [1.0, np.inf])
+def test_a_start_that_has_not_seen_a_huge_value_does_not_spoil_the_fit(C):
+    X, y = overlapping(2000, 6)
+    model = CEELogisticClassifier(C, warm_start=True).fit(X, y)
+    X[0, 3] = 1e25 * np.sign(model.coef_[0, 3]) * (1 - 2 * y[0])
+    expected = CEELogisticClassifier(C).fit(X, y).predict_proba(X[1:])
+    for each in model, CEELogisticClassifierCV([C]):
+        assert_allclose(each.fit(X, y).predict_proba(X[1:]), expected, atol=1e-6)

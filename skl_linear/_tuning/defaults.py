@@ -12,6 +12,7 @@ from .._linalg.independent import MAX_ORDER
 from .._linalg.row_space import RowSpace
 from .._model.columns import Columns
 from .._model.moments import Centred, Moments
+from .._model.objective import Objective
 from .._solvers.descent import Descent
 from .._solvers.least_squares.solve import needs_gram
 from .._solvers.logistic.solution import Solution
@@ -53,6 +54,9 @@ def fit_logistic(
     """A C of None is ``"auto"``. ``limits`` are ``tol`` and ``max_iter``."""
     if C is None:
         return _automatic(terms, Columns(source), limits)
+    # A model of other rows may be far worse on these than none, as when one holds a huge value.
+    if start is not None and not Objective(source).evaluate(start).loss <= source.null_loss:
+        start = None
     solution = solve_logistic(source, terms.penalty(C, l1_ratio), start, *limits)
     return with_optimum(terms, source, C, l1_ratio, solution, limits)
 
