@@ -14,6 +14,8 @@ from .penalty import Penalty
 
 # Gathers curvature from a block and its errors, during the pass that computes them.
 Collector = Callable[[Block, Array], Any]
+# The loss, minus the least margin, and what was collected.
+Sums = tuple[float, Largest, Any]
 
 
 class Point(NamedTuple):
@@ -44,19 +46,33 @@ class Objective:
         ceiling: float = np.inf,
     ) -> Point:
         """With ``single``, in float32. At a value above ``ceiling``, the collection may be void."""
+        of_scores, to_point = self.in_parts(params, collect, single, ceiling)
 
-        def visit(block: Block) -> tuple[float, Array, Largest, Any]:
-            loss, residuals, errors, margin = evaluate(block.matvec(params), block.rows)
-            gradient = block.rmatvec(block.rows.weighted(residuals))
-            collected = collect(block, errors) if collect and not loss + term > ceiling else None
-            return loss, gradient, Largest(-margin), collected
+        def visit(block: Block) -> tuple[Array, Sums]:
+            residuals, sums = of_scores(block, block.matvec(params))
+            return block.rmatvec(residuals), sums
 
+        source = self.source.single if single else self.source
+        return to_point(*source.sum(visit, large=collect is not None))
+
+    def in_parts(
+        self, params: Array, collect: Collector | None, single: bool, ceiling: float
+    ) -> tuple[Callable[[Block, Array], tuple[Array, Sums]], Callable[[Array, Sums], Point]]:
+        """What `evaluate` does between its two products with a block, and with the totals."""
         evaluate, shrinkage = self.loss.evaluate, self.penalty.ridge * params
         term = 0.5 * float(np.vdot(shrinkage, params)) + self.penalty.absolute_term(params)
-        source = self.source.single if single else self.source
-        loss, gradient, worst, collected = source.sum(visit, large=collect is not None)
-        shrinkage += gradient
-        return Point(params, loss + term, loss, shrinkage, -worst.value, collected, single)
+
+        def of_scores(block: Block, scores: Array) -> tuple[Array, Sums]:
+            loss, residuals, errors, margin = evaluate(scores, block.rows)
+            collected = collect(block, errors) if collect and not loss + term > ceiling else None
+            return block.rows.weighted(residuals), (loss, Largest(-margin), collected)
+
+        def to_point(gradient: Array, sums: Sums) -> Point:
+            loss, worst, collected = sums
+            gradient = np.add(shrinkage, gradient, out=shrinkage)
+            return Point(params, loss + term, loss, gradient, -worst.value, collected, single)
+
+        return of_scores, to_point
 
     def centred(self, params: Array) -> Array:
         """Take away, in place, what all the classes share.

@@ -20,6 +20,7 @@ from .direction import direction
 from .goals import Goal, Result
 from .line_search import search
 from .memory import Memory
+from .passes import Pass, Steps, alone
 from .preconditioners.base import Preconditioner, Recipe
 from .progress import report
 from .state import Best, State
@@ -55,8 +56,11 @@ class Descent:
         self._curvature: dict[int, Any] = {}
 
     def minimise(self, objective: Objective, start: Array, goal: Goal) -> Result:
+        return alone(self.steps(objective, start, goal))
+
+    def steps(self, objective: Objective, start: Array, goal: Goal) -> Steps[Result]:
         start = objective.centred(objective.penalty.clip(start).copy())
-        state = self._begin(objective, start)
+        state = yield from self._begin(objective, start)
         for count in range(self.max_iter):
             self.n_iter += 1
             step, decrement = direction(state)
@@ -66,7 +70,7 @@ class Descent:
             if result := goal.check(state, step):
                 return result
             is_late = count == max(self.max_iter // 2, PATIENCE) and not state.recovered_at
-            if not is_late and state.idle < PATIENCE and self._advance(step, goal):
+            if not is_late and state.idle < PATIENCE and (yield from self._advance(step, goal)):
                 report(state.point.params)
                 continue
             if not state.point.is_single and (result := goal.settle(state)).converged:
@@ -77,7 +81,7 @@ class Descent:
             state.point = objective.evaluate(state.point.params)
         return goal.settle(state)
 
-    def _begin(self, objective: Objective, start: Array) -> State:
+    def _begin(self, objective: Objective, start: Array) -> Steps[State]:
         """Evaluate the first point and build there; in float32 if that pays and has room."""
         source, previous, is_smooth = self.source, self.previous, objective.penalty.is_smooth
         has_slopes = start[:, : source.n_features].any()
@@ -93,7 +97,7 @@ class Descent:
         if state.level in self._curvature and policy.keeps_curvature(state):
             spent = state.spent_since_build
             single = state.may_use_single and policy.begins_single(source, previous)
-            point = objective.evaluate(start, single=single)
+            point = yield Pass(objective, start, single=single)
             self._build(point._replace(collected=self._curvature[state.level]))
             state.preconditioner.is_exact, state.spent_since_build = False, spent
             return state
@@ -101,13 +105,13 @@ class Descent:
         collect = state.recipe.level_collector() if is_level else state.recipe.collector(previous)
         if state.may_use_single and policy.begins_single(source, previous):
             with suppress(FloatingPointError):
-                self._build(objective.evaluate(start, collect, single=True))
+                self._build((yield Pass(objective, start, collect, single=True)))
                 if state.preconditioner.is_in_single_range and math.isfinite(state.point.value):
                     return state
-        self._build(objective.evaluate(start, collect))
+        self._build((yield Pass(objective, start, collect)))
         return state
 
-    def _advance(self, step: Array, goal: Goal) -> bool:
+    def _advance(self, step: Array, goal: Goal) -> Steps[bool]:
         """Go along the step, and learn from it. Returns False if that shows a stall."""
         state = self.state
         before, left = state.point, state.iterations_to(goal.aim(state))
@@ -122,7 +126,7 @@ class Descent:
             )
         single = state.may_use_single and not is_last
         single = single and policy.goes_on_single(state, left - goal.final_passes)
-        reached, n_passes = search(state, step, collect, single)
+        reached, n_passes = yield from search(state, step, collect, single)
         if reached is None:
             return False
         state.point = reached

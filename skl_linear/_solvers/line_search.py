@@ -9,6 +9,7 @@ from .._floats import EPS
 from .._model.loss import SQUARED
 from .._model.objective import Collector, Objective, Point
 from .._typing import Array
+from .passes import Pass, Steps
 from .state import State
 
 # The share of the predicted decrease that a step must achieve. The customary 1e-4 accepts steps
@@ -31,7 +32,7 @@ class _End(NamedTuple):
 
 def search(
     state: State, step: Array, collect: Collector | None, single: bool
-) -> tuple[Point | None, int]:
+) -> Steps[tuple[Point | None, int]]:
     """An acceptable point along ``step``, unless rounding leaves none; and the passes made."""
     objective, point = state.objective, state.point
     penalty = objective.penalty
@@ -45,7 +46,7 @@ def search(
     length, short, long, best = 1.0, _End(0.0, 0.0, slope), None, None
     for count in range(1, 1 + (MAX_SINGLE_TRIALS if is_rough else MAX_TRIALS)):
         params = penalty.clip(point.params + (step if length == 1 else length * step))
-        trial = objective.evaluate(params, collect, single, point.value + 2 * rounding)
+        trial = yield Pass(objective, params, collect, single, point.value + 2 * rounding)
         end = _End(length, trial.value - point.value, float(np.vdot(trial.gradient, step)) + tilt)
         if objective.loss is SQUARED and end.slope > STILL_STEEP * slope:
             return _vertex(objective, point, trial, slope, end.slope), count

@@ -6,11 +6,12 @@ from ..._data.source import Source
 from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent
+from ..passes import Steps
 from ..policy import is_small
 from ..preconditioners.base import Preconditioner
 from ..starts import Starts
 from .solution import Solution
-from .solve import solve_logistic
+from .solve import logistic_steps
 
 
 class Path:
@@ -27,11 +28,11 @@ class Path:
         self.descent = Descent(source, limits[1], previous, is_path=not is_small(source))
         self.found = Starts()
 
-    def solve(self, penalty: Penalty, exponent: float) -> Solution:
+    def steps(self, penalty: Penalty, exponent: float) -> Steps[Solution]:
         """``exponent`` is that of the penalty's strength, in decades."""
         start = self.found.near(exponent) if len(self.found) > 1 else self.start
-        solution = solve_logistic(self.source, penalty, start, *self.limits, self.descent)
-        self.start = solution.params
+        fit = yield from logistic_steps(self.source, penalty, start, *self.limits, self.descent)
+        self.start = fit.params
         if np.isfinite(exponent):
-            self.found = Starts([*self.found.items(), (exponent, solution.params)][-3:])
-        return solution
+            self.found = Starts([*self.found.items(), (exponent, fit.params)][-3:])
+        return fit

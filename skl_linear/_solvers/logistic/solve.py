@@ -10,6 +10,7 @@ from ..._model.penalty import Penalty
 from ..._typing import Array
 from ..descent import Descent
 from ..goals import Proof
+from ..passes import Steps, alone
 from ..progress import watched_by
 from .solution import Solution
 from .start import cold_start, null_model
@@ -26,6 +27,17 @@ def solve_logistic(
     descent: Descent | None = None,
 ) -> Solution:
     """``descent``, if given, has already solved a neighbouring penalty on this source."""
+    return alone(logistic_steps(source, penalty, start, tol, max_iter, descent))
+
+
+def logistic_steps(
+    source: Source,
+    penalty: Penalty,
+    start: Array | None,
+    tol: float,
+    max_iter: int,
+    descent: Descent | None,
+) -> Steps[Solution]:
     source = source.for_many_passes()
     if penalty.unpenalised.all():
         solution = solve_unpenalised(source, penalty, start, tol, max_iter)
@@ -39,7 +51,7 @@ def solve_logistic(
         start, previous = cold_start(source, penalty) if start is None else (start, None)
         descent = descent or Descent(source, max_iter, previous)
         n_before = descent.n_iter
-        result = descent.minimise(Objective(source, penalty), start, Proof(tol))
+        result = yield from descent.steps(Objective(source, penalty), start, Proof(tol))
         solution = Solution(result.params, result.converged, descent.n_iter - n_before, result.gap)
     return _shortest_where_free(source, penalty, solution)
 
@@ -52,15 +64,15 @@ def without_optimum(source: Source, penalty: Penalty, max_iter: int) -> Solution
         return None
     with watched_by(None):
         part = narrowed(source, columns).for_many_passes()
-        alone = solve_unpenalised(part, penalty.take(free), None, 1e-3, max(max_iter, 100))
-    if alone.has_optimum:
+        fit = solve_unpenalised(part, penalty.take(free), None, 1e-3, max(max_iter, 100))
+    if fit.has_optimum:
         return None
     params = null_model(source)
-    if separation := alone.separation:
+    if separation := fit.separation:
         direction = np.zeros(params.shape)
         direction[:, free] = separation.direction
         separation = separation._replace(direction=direction)
-    return alone._replace(params=params, separation=separation)
+    return fit._replace(params=params, separation=separation)
 
 
 def _shortest_where_free(source: Source, penalty: Penalty, solution: Solution) -> Solution:
