@@ -1,13 +1,17 @@
 """Time skl_linear beside its peers. A ratio is their time over ours; * marks report-only data."""
 
 import argparse
+import math
 import re
 import sys
 import warnings
 
+from sklearn.exceptions import ConvergenceWarning
+
 from . import report
 from .jobs import JOBS
 from .jobs.fits import PROBLEMS
+from .measure import Row
 from .tuning import tune
 from .workloads import QUICK
 
@@ -44,6 +48,8 @@ def main() -> None:
                 print(report.line(rows[-1]), file=sys.stderr, flush=True)
             elif job in PROBLEMS:
                 tune(PROBLEMS[job][name], options.peer)
+        except ConvergenceWarning as error:
+            rows.append(Row(job, name, math.nan, math.nan, "", str(error), valid=False))
         except (ImportError, FileNotFoundError, LookupError) as error:
             print(f"skipped {job} on {name}: {error}", flush=True)
     if rows:

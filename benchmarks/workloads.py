@@ -159,12 +159,13 @@ def gaussian(n_rows: int = 1_000_000, n_features: int = 100, n_classes: int = 2)
     return Data(X, (X @ slopes + rng.gumbel(size=(n_rows, n_classes))).argmax(axis=1))
 
 
-def embeddings() -> Data:
-    """Unit vectors with a decaying spectrum round 100 overlapping centres, as in a linear probe."""
+def embeddings(width: int = 768, n_classes: int = 100) -> Data:
+    """Unit vectors with a decaying spectrum round overlapping centres, as in a linear probe."""
     rng = np.random.default_rng(0)
-    y = rng.integers(100, size=20_000)
-    X = 0.15 * rng.standard_normal((100, 768))[y] + rng.standard_normal((len(y), 768))
-    X = (X / np.sqrt(np.arange(1, 769))) @ np.linalg.qr(rng.standard_normal((768, 768)))[0] + 0.05
+    y = rng.integers(n_classes, size=20_000)
+    X = 0.15 * rng.standard_normal((n_classes, width))[y] + rng.standard_normal((len(y), width))
+    X /= np.sqrt(np.arange(1, width + 1))
+    X = X @ np.linalg.qr(rng.standard_normal((width, width)))[0] + 0.05
     return Data((X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32), y)
 
 
@@ -237,6 +238,7 @@ REPORT_ONLY: dict[str, Callable[[], Data]] = {
     "birds": partial(indicators, "openintro", "birds", "opid atype state sky", "species", 30),
 }
 _RAW: dict[str, Callable[[], Data]] = {
+    "embeddings-wide": partial(embeddings, 1536, 2),
     "sylva": partial(challenge, "sylva"),
     "speech": partial(r_table, "modeldata", "pd_speech", "class"),
 }

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ._linalg.independent import order_refusal
 from ._solvers.least_squares.solve import Solution
 from ._tuning.defaults import Penalised
+from ._tuning.folds import Tried
 from ._validation.penalty import PenaltyTerms
 from ._validation.training import TrainingData
 from .exceptions import AutoPenaltyWarning, MaskedClassWarning, SeparationWarning
@@ -20,6 +21,12 @@ def warn_unconverged(tol: float, where: str, C: float) -> None:
     remedy = "Raise max_iter, or lower C" if C < np.inf else "Raise max_iter"
     message = f"The fit could not prove tol={tol:g} {where}. {remedy}."
     warnings.warn(message, ConvergenceWarning, stacklevel=CALLER)
+
+
+def warn_if_unscored(tried: Tried) -> None:
+    if np.isnan(tried.scores[..., 0]).all():
+        message = "The scorer gave no score on any fold, so the default scoring was used instead."
+        warnings.warn(message, stacklevel=CALLER)
 
 
 def warn_fallback(fit: Penalised, C: float | None, terms: PenaltyTerms) -> None:

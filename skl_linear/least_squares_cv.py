@@ -7,7 +7,7 @@ from sklearn.utils.metadata_routing import MetadataRouter
 
 from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
-from ._messages import warn_about_least_squares
+from ._messages import warn_about_least_squares, warn_if_unscored
 from ._model.columns import Columns
 from ._solvers.least_squares.solve import NEVER_DIRECT, solve_least_squares
 from ._tuning.defaults import automatic_ridge
@@ -139,7 +139,8 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
                 found = k_fold(data, source, judge, alphas, moments, splits, root_task(self))
             scores, paths, moments, n_unconverged, error_of = found
             best = choose(scores, -alphas, is_cautious, error_of)
-            return Tried(alphas, scores, paths, n_unconverged, best)
+            was_stopped = splits is not None and len(scores) < len(splits)
+            return Tried(alphas, scores, paths, n_unconverged, best, was_stopped)
 
         with data.source(intercept, penalised=bool(np.all(alphas))) as source:
             ones = np.ones(source.n_features)
@@ -155,6 +156,7 @@ class LeastSquaresOneOfKClassifierCV(LinearClassifier):
             solution = solve_least_squares(source, ridge, data.units, moments)
             model = data.model(source, solution.params)
 
+        warn_if_unscored(tried)
         converged = solution.converged and not tried.n_unconverged
         warn_about_least_squares(solution._replace(converged=converged), data)
         chosen = {"alpha_": alpha, "best_score_": float(mean_scores(scores)[tried.chosen])}

@@ -7,13 +7,14 @@ from sklearn.utils.metadata_routing import MetadataRouter
 
 from ._base import LinearClassifier, Packable
 from ._callbacks import reports_progress, root_task
-from ._messages import warn_fallback, warn_unconverged
+from ._messages import warn_fallback, warn_if_unscored, warn_unconverged
 from ._model.columns import Columns
 from ._tuning.defaults import fit_logistic
 from ._tuning.folds import Tried, choose, splits_of
 from ._tuning.grids import Scale, check_grid
 from ._tuning.judge import Judge, router_for
 from ._tuning.logistic import Search
+from ._tuning.logistic_grid import logistic_span
 from ._typing import Array, Matrix
 from ._validation.parameters import check_choice, check_count, check_flag, check_number
 from ._validation.penalty import PenaltyTerms, penalty_name
@@ -158,12 +159,13 @@ class CEELogisticClassifierCV(LinearClassifier):
                 Cs, ratios, source, self.n_jobs, root_task(self)
             )
             best = choose(scores, Cs, is_cautious)
-            return Tried(Cs, scores, paths, np.sum(~converged), best, n_iter)
+            was_stopped = bool(np.isnan(paths[..., -1]).any())
+            return Tried(Cs, scores, paths, np.sum(~converged), best, was_stopped, n_iter)
 
         with data.source(intercept, penalised=True) as source:
             if isinstance(Cs, int):
                 scale = Scale(Columns(source), data.unit, terms.factors, terms.bounds)
-                span = search.span(scale, ratios, Cs)
+                span = logistic_span(search, scale, ratios, Cs)
                 tried = scale.search(
                     lambda at: attempt(1 / (at * data.weight_scale)), span, Cs, ratios
                 )
@@ -175,6 +177,7 @@ class CEELogisticClassifierCV(LinearClassifier):
             solution = fit.solution
             model = data.model(source, solution.params)
 
+        warn_if_unscored(tried)
         if fit.cause:
             warn_fallback(fit, Cs[C], terms)
         if count := tried.n_unconverged + (not solution.converged):

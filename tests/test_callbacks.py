@@ -75,6 +75,14 @@ def test_a_path_can_be_cut_short():
     assert model.scores_.shape == (2, 3)
 
 
+def test_a_stopped_search_does_not_move_its_grid():
+    """The score rises with the penalty, so the choice is always at an end."""
+    stop = StopAfter("fold", 1)
+    search = LeastSquaresOneOfKClassifierCV(3, cv=4, scoring=lambda model, *_: model.alpha)
+    search.set_callbacks(stop).fit(X, Y)
+    assert len(stop.models) == 1
+
+
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_a_monitor_sees_each_candidates_held_out_score(n_jobs):
     monitor = callback.ScoringMonitor(scoring="neg_log_loss")

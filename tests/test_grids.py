@@ -72,6 +72,15 @@ def test_the_lasso_path_adds_a_few_columns_at_a_time_and_ends_past_the_best():
     assert 1 < model.Cs_[-1] / model.C_ < 10
 
 
+@pytest.mark.parametrize("shape", [(500, 12), (120, 200)])
+@pytest.mark.parametrize("decades", [0, 2])
+def test_the_lasso_grid_scores_as_well_as_a_fine_one(shape, decades):
+    X, y = overlapping(*shape)
+    X *= np.random.default_rng(0).permutation(np.logspace(-decades, decades, shape[1]))
+    placed, fine = (CEELogisticClassifierCV(n, l1_ratios=[1]).fit(X, y) for n in (10, FINE[20:56]))
+    assert best_score(placed) > 1.02 * best_score(fine)
+
+
 def test_the_lasso_grid_starts_empty_beside_an_unpenalised_column():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((400, 1)) + 0.3 * rng.standard_normal((400, 2))

@@ -10,7 +10,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from skl_linear import LeastSquaresOneOfKClassifier
-from skl_linear._solvers.least_squares import primal, solve
+from skl_linear._solvers.least_squares import iterative, primal, solve
 
 from . import reference
 from .problems import both_formats, overlapping, r_table, two_and_three_classes
@@ -62,6 +62,16 @@ def test_the_descent_agrees_with_a_factorisation(monkeypatch, n_classes, alpha, 
     assert_allclose(iterative.coef_, direct.coef_, atol=2e-6)
     if shape[0] > 1000:
         assert iterative.temperature_ == pytest.approx(direct.temperature_, rel=0.3)
+
+
+@two_and_three_classes
+def test_a_rough_start_gives_nearly_the_temperature_of_a_whole_fit(n_classes, monkeypatch):
+    X, y = overlapping(3000, 1500, n_classes, density=0.02)
+    monkeypatch.setattr(solve, "NEVER_DIRECT", 10)
+    rough = LeastSquaresOneOfKClassifier(3.0).fit(X, y).temperature_
+    monkeypatch.setattr(iterative, "START_TOL", 1e-10)
+    whole = LeastSquaresOneOfKClassifier(3.0).fit(X, y).temperature_
+    assert rough == pytest.approx(whole, rel=0.05)
 
 
 @two_and_three_classes

@@ -97,6 +97,13 @@ def test_ties_go_to_the_better_log_loss():
     assert model.score(X, y) > 0.8
 
 
+@pytest.mark.parametrize("grid", [3, GRID])
+def test_having_no_score_is_one_warning_that_points_at_the_caller(grid):
+    with pytest.warns(UserWarning, match="no score on any fold") as caught:
+        CEELogisticClassifierCV(grid, scoring=lambda *_: np.nan).fit(*overlapping(90, 3))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_a_scorer_that_always_fails_leaves_the_choice_to_the_log_loss():
     X, y = overlapping(90, 3, 3)
     with pytest.warns(UserWarning, match="Scoring failed|no score on any fold"):

@@ -90,6 +90,6 @@ def falling_back(name: str) -> Row:
 
 JOBS = {
     "auto": {name: partial(automatic, name) for name in WORKLOADS},
-    "default-grid": {name: partial(default_grid, name) for name in WORKLOADS},
+    "default-grid": {name: partial(default_grid, name) for name in (*WORKLOADS, "flights")},
     "fallback": {name: partial(falling_back, name) for name in SEPARATED},
 }

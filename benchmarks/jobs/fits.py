@@ -107,5 +107,5 @@ JOBS: dict[str, dict[str, Callable[[], Row]]] = {
     },
     "l2-one-thread": {name: partial(against_best_peer, "l2", name, 1) for name in ONE_THREAD},
     "defaults": {name: partial(against_defaults, name) for name in EVERY},
-    "least-squares": {name: partial(least_squares, name) for name in EVERY},
+    "least-squares": {name: partial(least_squares, name) for name in (*EVERY, "embeddings-wide")},
 }

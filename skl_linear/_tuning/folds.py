@@ -1,6 +1,5 @@
 """The folds of a cross-validated estimator, and the choice among its candidates."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -26,6 +25,8 @@ class Tried(NamedTuple):
     n_unconverged: int
     #: The index of the candidate to refit.
     chosen: tuple[int, ...]
+    #: Whether a callback cut them short.
+    was_stopped: bool
     n_iter: Array | None = None
 
 
@@ -58,8 +59,6 @@ def choose(
 def _best_index(scores: Array, tie_breaks: Array) -> tuple[int, ...]:
     """The candidate with the best mean over the folds (the first axis) that have scores."""
     if np.isnan(scores).all():
-        message = "The scorer gave no score on any fold, so the default scoring was used instead."
-        warnings.warn(message, stacklevel=6)
         scores = tie_breaks
     means, second = mean_scores(scores), mean_scores(tie_breaks)
     if np.isnan(means).all():

@@ -120,7 +120,7 @@ class Scale:
             means = np.nan_to_num(mean_scores(tried.scores[..., 0])[*row], nan=-np.inf)
             best = at if means[at] == means.max() else int(means.argmax())
             wanted = _direction(means, at, best)
-            if not wanted or wanted == -direction:
+            if not wanted or wanted == -direction or tried.was_stopped:
                 return tried
             ratio, direction = l1_ratios[row[0] if row else 0], wanted
             limits = self.limits(ratio)

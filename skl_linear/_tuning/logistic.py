@@ -1,8 +1,8 @@
-"""Logistic candidates: where to place them, and their fits and scores on each fold."""
+"""Every logistic candidate, fitted and scored on each fold."""
 
 import copy
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,19 +19,13 @@ from .._solvers.passes import Steps, alone, together
 from .._solvers.preconditioners.base import Preconditioner
 from .._typing import Array
 from .._validation.penalty import PenaltyTerms
-from .defaults import automatic_trials, with_optimum
-from .grids import Scale, Span
+from .defaults import with_optimum
 from .judge import Candidate, Judge
 
 # With passes cheaper than this, folds on threads would only wait for the interpreter.
 THREADED_COST = 300_000.0
 # At most so many folds share their passes.
 MOST_TOGETHER = 10
-# A rough path finds where an L1 grid should end. It takes steps of so many decades, at this
-# tolerance, on enough folds to hold out so many rows, up to a limit.
-ROUGH_STEP, ROUGH_TOL, ROUGH_ROWS, MOST_ROUGH_FOLDS = 0.25, 1e-2, 2000, 10
-# It has turned after so many steps that do not lower the least held-out loss by this share.
-PATIENCE, GAIN = 2, 1e-4
 
 
 class Fit(NamedTuple):
@@ -63,48 +57,6 @@ class Search:
         #: A model and a preconditioner from all the rows, at which each fold's path begins.
         self.first: tuple[Array, Array] | None = None
         self.previous: Preconditioner | None = None
-
-    def span(self, scale: Scale, ratios: Array, count: int) -> Span:
-        """For a ridge, round the automatic choice. With L1, from no model to past the best."""
-        lassos = ratios[ratios > 0]
-        ends = {lassos.min(), lassos.max()} if len(lassos) else set()
-        spans = [self._to_turn(scale, ratio) for ratio in ends]
-        if ratios.all():
-            return Span.covering(spans)
-        terms, columns = self.terms, scale.columns
-        trials, exponent, _ = automatic_trials(terms, columns, terms.factors, self.limits[1])
-        centre = trials.unit * 10.0**exponent
-        if spans:  # L1 fits are slowest at weak penalties, so the ridge gets little room.
-            return Span.covering([*spans, Span.around(centre, 2)])
-        span = Span.around(centre, count)
-        if trials.original is columns.source and trials.descent:
-            start = trials.start(np.log10(span.strongest / trials.unit))
-            self.first = columns.source.unshift(start)
-            self.previous = None if trials.space else trials.descent.previous
-        return span
-
-    def _to_turn(self, scale: Scale, ratio: float) -> Span:
-        data, (strongest, weakest) = self.terms.data, scale.limits(ratio)
-        decades = np.arange(0, np.log10(strongest / weakest) + ROUGH_STEP, ROUGH_STEP)
-        strengths = strongest / 10**decades
-        Cs, limits = 1 / (strengths * data.weight_scale), (ROUGH_TOL, self.limits[1])
-        n_folds = 1 + np.searchsorted(np.cumsum([len(test) for _, test in self.splits]), ROUGH_ROWS)
-        least, idle = np.inf, 0
-        with ExitStack() as stack:
-            folds = []
-            for train, test in self.splits[: min(int(n_folds), MOST_ROUGH_FOLDS)]:
-                fits = stack.enter_context(closing(self._fits(train, Cs, [ratio], limits)))
-                folds.append((data.solvers_X[test], test, fits))
-            for strength in strengths:
-                loss = -sum(
-                    self.judge.tie_score(X, test, Candidate(next(fits).model, {}))
-                    for X, test, fits in folds
-                )
-                idle = 0 if loss < (1 - GAIN) * least else idle + 1
-                least = min(least, loss)
-                if idle >= PATIENCE and scale.admits_all(strength * ratio):
-                    break
-        return Span(strongest, strength)
 
     def run_all(
         self, Cs: Array, ratios: Array, whole: Source, n_jobs: Any, task: Task | None
@@ -157,7 +109,7 @@ class Search:
         return [self._scored(fits, test, Cs, ratios, None) for fits, (_, test) in pairs]
 
     def run(self, train: Array, test: Array, Cs: Array, ratios: Array, task: Task | None) -> Fold:
-        with closing(self._fits(train, Cs, ratios, self.limits)) as fits:
+        with closing(self.fits(train, Cs, ratios, self.limits)) as fits:
             return self._scored(fits, test, Cs, ratios, task)
 
     def _scored(
@@ -180,7 +132,7 @@ class Search:
             task.end()
         return fold
 
-    def _fits(
+    def fits(
         self, train: Array, Cs: Array, ratios: Any, limits: tuple[float, int]
     ) -> Generator[Fit, None, None]:
         """On a copy of the fold's rows."""
