@@ -76,9 +76,9 @@ def test_a_path_can_be_cut_short():
 
 
 def test_a_stopped_search_does_not_move_its_grid():
-    """The score rises with the penalty, so the choice is always at an end."""
+    """The score falls with the penalty, so the choice is always at an end."""
     stop = StopAfter("fold", 1)
-    search = LeastSquaresOneOfKClassifierCV(3, cv=4, scoring=lambda model, *_: model.alpha)
+    search = LeastSquaresOneOfKClassifierCV(3, cv=4, scoring=lambda model, *_: -model.alpha)
     search.set_callbacks(stop).fit(X, Y)
     assert len(stop.models) == 1
 
