@@ -44,7 +44,8 @@ class CEELogisticClassifierCV(LinearClassifier):
     refit : {"best", "1se"}, default="best"
         "1se" chooses the strongest penalty within one standard error of the best score.
     n_jobs : int, default=None
-        How many folds to run at once. Large fits use threads without it.
+        How many folds to run at once. Large fits use threads without it, and folds that share
+        their passes over a large dense X ignore it.
     penalty_factor : array-like or mapping, default=None
         As in `CEELogisticClassifier`.
     bounds : pair, array-like or mapping, default=None

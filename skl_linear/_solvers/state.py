@@ -60,12 +60,14 @@ class State:
         self.decrements.append(decrement)
         self.decrement = decrement
         self.rate, self.steady_rate = self._rate_over(1), self._rate_over(3)
-        name, resolution = ("single_value", 1e-5) if self.point.is_single else ("value", 1e-12)
-        value, least = self.point.value, getattr(self.best, name)
+        value, (double, single, least) = self.point.value, self.best
+        if self.point.is_single:
+            has_fallen, single = value < (1 - 1e-5) * single, min(value, single)
+        else:
+            has_fallen, double = value < (1 - 1e-12) * double, min(value, double)
         self.idle += 1
-        if value < (1 - resolution) * least or decrement < self.best.decrement / 2:
-            self.idle = 0
-            self.best = self.best._replace(**{name: min(value, least)}, decrement=decrement)
+        if has_fallen or decrement < least / 2:
+            self.idle, self.best = 0, Best(double, single, decrement)
 
     @property
     def recipe(self) -> Recipe:
