@@ -107,3 +107,13 @@ def test_score_is_scikit_learns_accuracy(names, container):
         assert model.score(X[rows], container(y[rows])) == expected
     with pytest.raises(ValueError, match="inconsistent numbers"):
         model.score(X, y[codes < 2])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_warm_starts_of_one_iteration_add_up_where_the_class_frequencies_are_out_of_reach():
+    X, y = overlapping(500, 3)
+    y = y * (np.arange(500) % 4 == 0)
+    model = CEELogisticClassifier(1.0, fit_intercept=False, warm_start=True, max_iter=1)
+    for _ in range(10):
+        model.fit(X, y)
+    assert_allclose(model.coef_, CEELogisticClassifier(1.0, fit_intercept=False).fit(X, y).coef_)

@@ -12,11 +12,11 @@ from .._linalg.independent import MAX_ORDER
 from .._linalg.row_space import RowSpace
 from .._model.columns import Columns
 from .._model.moments import Centred, Moments
-from .._model.objective import Objective
 from .._solvers.descent import Descent
 from .._solvers.least_squares.solve import needs_gram
 from .._solvers.logistic.solution import Solution
 from .._solvers.logistic.solve import solve_logistic, without_optimum
+from .._solvers.logistic.start import beats_null_model
 from .._solvers.logistic.unpenalised import is_too_large
 from .._typing import Array
 from .._validation.penalty import PenaltyTerms
@@ -54,10 +54,10 @@ def fit_logistic(
     """A C of None is ``"auto"``. ``limits`` are ``tol`` and ``max_iter``."""
     if C is None:
         return _automatic(terms, Columns(source), limits)
-    # A model of other rows may be far worse on these than none, as when one holds a huge value.
-    if start is not None and not Objective(source).evaluate(start).loss <= source.null_loss:
+    penalty = terms.penalty(C, l1_ratio)
+    if start is not None and not beats_null_model(source, penalty, start):
         start = None
-    solution = solve_logistic(source, terms.penalty(C, l1_ratio), start, *limits)
+    solution = solve_logistic(source, penalty, start, *limits)
     return with_optimum(terms, source, C, l1_ratio, solution, limits)
 
 

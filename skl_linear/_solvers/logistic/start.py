@@ -33,6 +33,14 @@ def null_model(source: Source) -> Array:
     return params
 
 
+def beats_null_model(source: Source, penalty: Penalty, start: Array) -> bool:
+    """A model of other rows may be far worse on these, as when one of them holds a huge value."""
+    evaluate = Objective(source, penalty).evaluate
+    value = evaluate(penalty.clip(start)).value
+    # With no intercept, or with bounds, the null model cannot reach the class frequencies.
+    return value <= source.null_loss or value <= evaluate(penalty.clip(null_model(source))).value
+
+
 def cold_start(source: Source, penalty: Penalty) -> tuple[Array, Preconditioner | None]:
     """Starting parameters, and the preconditioner that finding them left behind, if any."""
     rate = min(1 / THINNING, MAX_ENTRIES / max(source.n_entries, 1))
