@@ -9,7 +9,11 @@ from typing import Any
 
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, StackingClassifier
-from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
@@ -57,8 +61,11 @@ def _nesting(outer: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _fault(wrapper: Any, gives_scores: bool, was_asked: bool) -> str | None:
-    if isinstance(wrapper, TunedThresholdClassifierCV):
-        return "it drops the threshold. Export estimator_, and apply best_threshold_ to its output"
+    if isinstance(wrapper, TunedThresholdClassifierCV | FixedThresholdClassifier):
+        return (
+            "it may drop the threshold, or compare one for scores with probabilities. Export "
+            "estimator_, and apply the threshold to its output"
+        )
     if isinstance(wrapper, CalibratedClassifierCV) and wrapper.method != "sigmoid":
         return f'it does not reproduce method="{wrapper.method}". Use method="sigmoid"'
     if isinstance(wrapper, OneVsOneClassifier):

@@ -130,6 +130,9 @@ WRAPPERS = {
     "hard voting": lambda m: voting(m, "hard"),
     "tuned threshold": lambda m: TunedThresholdClassifierCV(m, cv=2, scoring="recall"),
     "fixed threshold": lambda m: FixedThresholdClassifier(m, threshold=0.2),
+    "fixed threshold on scores": lambda m: FixedThresholdClassifier(
+        m, threshold=0.2, response_method="decision_function"
+    ),
     "selection": lambda m: make_pipeline(SelectFromModel(m), clone(m)),
     "elimination": lambda m: make_pipeline(RFE(m), clone(m)),
     "frozen": lambda m: FrozenEstimator(m),
