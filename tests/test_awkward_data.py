@@ -30,20 +30,19 @@ from .problems import (
 
 # Newton's method on all rows; a subsample start; and sampled float32 Hessians.
 SIZES = {"small": (2000, 4), "tall": (70_000, 8), "broad": (10_500, 66)}
+BOTH_FORMATS = np.asarray, sparse.csr_array
 every_size = pytest.mark.parametrize("size", SIZES)
 
 
-def assert_optimal(estimator, X, y, weights=None, form=np.asarray, clean=None):
+def assert_optimal(estimator, X, y, weights=None, forms=(np.asarray,), clean=None):
     """Compare with the reference on ``clean``, which spans the same columns as X."""
-    model = estimator().fit(form(X), y, weights)
-    clean = X if clean is None else clean
-    if estimator is CEELogisticClassifier:
-        expected = reference.logistic(clean, y, weights)[1]
-        tolerance = 1e-6 if len(y) <= 10_000 else 1e-3
-        assert_allclose(model.predict_proba(form(X)), expected, atol=tolerance)
-    else:
-        expected = reference.least_squares(clean, y, weights)[1]
-        assert_allclose(model.decision_function(form(X)), expected, atol=1e-6)
+    is_logistic = estimator is CEELogisticClassifier
+    solve = reference.logistic if is_logistic else reference.least_squares
+    expected = solve(X if clean is None else clean, y, weights)[1]
+    for form in forms:
+        model = estimator().fit(form(X), y, weights)
+        found = (model.predict_proba if is_logistic else model.decision_function)(form(X))
+        assert_allclose(found, expected, atol=1e-3 if is_logistic and len(y) > 10_000 else 1e-6)
     return model
 
 
@@ -86,12 +85,11 @@ UNITS = {
 
 @both_estimators
 @two_and_three_classes
-@both_formats
 @every_size
 @pytest.mark.parametrize("units", UNITS)
-def test_units_and_offsets_do_not_matter(estimator, n_classes, form, size, units):
+def test_units_and_offsets_do_not_matter(estimator, n_classes, size, units):
     X, y = overlapping(*SIZES[size], n_classes)
-    assert_optimal(estimator, UNITS[units](X), y, form=form)
+    assert_optimal(estimator, UNITS[units](X), y, forms=BOTH_FORMATS)
 
 
 @two_and_three_classes
@@ -116,7 +114,9 @@ def test_dependent_columns_get_the_minimum_norm(estimator, n_classes, form, size
     y = draw_labels(np.hstack((Z, categories)), n_classes, rng)
     extra = np.column_stack((1000 * Z[:, 0], np.zeros(n_rows), np.full(n_rows, 0.1)))
     X = np.hstack((Z * np.append([1, 1e-7], np.ones(n_features - 2)), categories, extra))
-    coef = assert_optimal(estimator, X, y, form=form, clean=np.hstack((Z, categories[:, 1:]))).coef_
+    coef = assert_optimal(
+        estimator, X, y, forms=[form], clean=np.hstack((Z, categories[:, 1:]))
+    ).coef_
     assert_array_equal(coef[:, -2:], 0)
     assert_allclose(coef[:, -3], 1000 * coef[:, 0], rtol=1e-6)
     assert_allclose(coef[:, n_features:-3].sum(axis=1), 0, atol=1e-10)
@@ -178,22 +178,21 @@ def test_a_class_of_two_or_three_rows(estimator, form, n_rows, rare, n_classes):
     X, y = overlapping(n_rows, 4)
     y *= n_classes - 2
     y[-rare:] = n_classes - 1
-    model = assert_optimal(estimator, X, y, form=form)
+    model = assert_optimal(estimator, X, y, forms=[form])
     if estimator is CEELogisticClassifier:
         assert_allclose(model.predict_proba(X), reference.logistic(X, y)[1], rtol=0.05)
 
 
 @both_estimators
-@both_formats
 @pytest.mark.parametrize(("n_rows", "n_features", "n_classes"), [(10**6, 3, 2), (30_000, 70, 3)])
-def test_columns_that_five_rows_inform(estimator, form, n_rows, n_features, n_classes):
+def test_columns_that_five_rows_inform(estimator, n_rows, n_features, n_classes):
     X, y = overlapping(n_rows, n_features, n_classes)
     rows = np.random.default_rng(0).choice(n_rows, (2, 5), replace=False)
     X[:, 0], X[:, 1] = 0, X[:, 2]
     X[rows[0], 0] = 1e3
     X[rows[1], 1] += 1
     y[rows] = np.array([0, 1, 1, 2, 1]) % n_classes
-    assert_optimal(estimator, X, y, form=form)
+    assert_optimal(estimator, X, y, forms=BOTH_FORMATS)
 
 
 @both_estimators
