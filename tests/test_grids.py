@@ -37,11 +37,12 @@ def test_a_ridge_grid_is_centred_on_the_automatic_choice(count):
 
 
 @both_searches
-def test_the_grid_moves_when_groups_need_a_stronger_penalty(search):
+@pytest.mark.parametrize("seed", range(4))
+def test_the_grid_moves_when_groups_need_a_stronger_penalty(search, seed):
     """Each row has near copies, so leaving one out favours next to no penalty."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X, y = overlapping(60, 100)
-    X, y, groups = np.repeat(X, 4, 0), np.repeat(y, 4), np.repeat(np.arange(60), 4)
+    X, y, groups = np.repeat(X, 4, 0), np.repeat(y, 4), np.repeat(rng.permutation(60) % 3, 4)
     X += 0.01 * rng.standard_normal(X.shape)
     placed, fine = (search(n, cv=GroupKFold(3)).fit(X, y, groups=groups) for n in (10, FINE))
     assert best_score(placed) == pytest.approx(best_score(fine), rel=5e-3)

@@ -74,7 +74,8 @@ class Scale:
         columns, used, factors = self.columns, self.used, self.factors[self.used]
         if not used.any():
             return Span(1.0, 1.0)
-        strongest = np.max(columns.centred.squares[used] / factors)
+        # No eigenvalue exceeds the trace, so no direction then keeps a hundredth of its fit.
+        strongest = 100 * np.sum(columns.centred.squares[used] / factors)
         if not l1_ratio:
             small = columns.small(columns.squared_ranges, self.factors, SMALL_QUANTILE)
             return Span(strongest, self.unit * WEAKEST * small)
