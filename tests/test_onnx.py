@@ -44,7 +44,7 @@ all_four = pytest.mark.parametrize(
         CEELogisticClassifier(1.0),
         CEELogisticClassifierCV([0.1, 1], cv=2),
         LeastSquaresOneOfKClassifier(),
-        LeastSquaresOneOfKClassifierCV(3),
+        LeastSquaresOneOfKClassifierCV([0.1, 1]),
     ],
     ids=lambda model: type(model).__name__,
 )
