@@ -11,7 +11,8 @@ from skl_linear import AutoPenaltyWarning, CEELogisticClassifier, LeastSquaresOn
 
 ESTIMATORS = [CEELogisticClassifier, LeastSquaresOneOfKClassifier]
 both_estimators = pytest.mark.parametrize("estimator", ESTIMATORS)
-both_formats = pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+FORMATS = [np.asarray, sparse.csr_array]
+both_formats = pytest.mark.parametrize("form", FORMATS)
 two_and_three_classes = pytest.mark.parametrize("n_classes", [2, 3])
 
 EIGHT_X = np.arange(8.0)[:, np.newaxis]

@@ -18,6 +18,7 @@ from . import reference
 from .problems import (
     EIGHT_X,
     EIGHT_Y,
+    FORMATS,
     both_estimators,
     both_formats,
     draw_labels,
@@ -30,7 +31,6 @@ from .problems import (
 
 # Newton's method on all rows; a subsample start; and sampled float32 Hessians.
 SIZES = {"small": (2000, 4), "tall": (70_000, 8), "broad": (10_500, 66)}
-BOTH_FORMATS = np.asarray, sparse.csr_array
 every_size = pytest.mark.parametrize("size", SIZES)
 
 
@@ -89,7 +89,7 @@ UNITS = {
 @pytest.mark.parametrize("units", UNITS)
 def test_units_and_offsets_do_not_matter(estimator, n_classes, size, units):
     X, y = overlapping(*SIZES[size], n_classes)
-    assert_optimal(estimator, UNITS[units](X), y, forms=BOTH_FORMATS)
+    assert_optimal(estimator, UNITS[units](X), y, forms=FORMATS)
 
 
 @two_and_three_classes
@@ -192,7 +192,7 @@ def test_columns_that_five_rows_inform(estimator, n_rows, n_features, n_classes)
     X[rows[0], 0] = 1e3
     X[rows[1], 1] += 1
     y[rows] = np.array([0, 1, 1, 2, 1]) % n_classes
-    assert_optimal(estimator, X, y, forms=BOTH_FORMATS)
+    assert_optimal(estimator, X, y, forms=FORMATS)
 
 
 @both_estimators
